@@ -1,0 +1,1 @@
+"""A teaching kit for Apache Airflow's TaskFlow API."""

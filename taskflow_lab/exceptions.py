@@ -1,0 +1,104 @@
+"""Airflow's exceptions under Airflow's names, then the few that are the lab's own."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+
+class AirflowException(Exception):
+    """Fails the try that raises it. The task is retried if it has retries left."""
+
+
+class AirflowFailException(AirflowException):
+    """Fails the task at once, whatever its retries."""
+
+
+class AirflowSkipException(AirflowException):
+    """Ends the task as skipped."""
+
+
+class AirflowSensorTimeout(AirflowException):
+    """A sensor ran out of time. It is not retried."""
+
+
+class AirflowTaskTimeout(BaseException):
+    """A try outlasted `execution_timeout`. Not an Exception, so that a task cannot swallow it."""
+
+
+class AirflowRescheduleException(AirflowException):
+    """A sensor gives its worker back until `reschedule_date`."""
+
+    def __init__(self, reschedule_date: datetime) -> None:
+        super().__init__(reschedule_date)
+        self.reschedule_date = reschedule_date
+
+
+class DownstreamTasksSkipped(AirflowException):
+    """How a branch ends: it succeeds and names the tasks to skip, so it never gets to return."""
+
+    def __init__(self, tasks: Sequence[str]) -> None:
+        super().__init__(tasks)
+        self.tasks = tasks
+
+
+class AirflowNotFoundException(AirflowException):
+    """Something that was asked for by name does not exist."""
+
+
+class AirflowRuntimeError(Exception):
+    """The worker asked Airflow for something, such as a Variable, and was refused."""
+
+
+class AirflowDagCycleException(AirflowException):
+    """A task depends, through others, on itself."""
+
+
+class AirflowTimetableInvalid(AirflowException):
+    """A schedule cannot be read."""
+
+
+class DuplicateTaskIdFound(AirflowException):
+    """Two tasks or groups of one DAG have the same id."""
+
+
+class TaskAlreadyInTaskGroup(AirflowException):
+    """A task belongs to one group only."""
+
+
+class TaskNotFound(AirflowException):
+    """The DAG has no task with that id."""
+
+
+class FailFastDagInvalidTriggerRule(AirflowException):
+    """A DAG with `fail_fast=True` allows only the default trigger rule."""
+
+
+class ParamValidationError(AirflowException):
+    """A param's value does not fit its schema."""
+
+
+class XComNotFound(AirflowException):
+    """An argument names an XCom key that its task never pushed."""
+
+
+class XComForMappingNotPushed(TypeError):
+    """A task that another expands over returned nothing."""
+
+
+class UnmappableXComTypePushed(TypeError):
+    """A task that another expands over returned neither a list nor a dict."""
+
+
+class NotModelledError(NotImplementedError):
+    """Real Airflow has this feature and the lab does not."""
+
+    def __init__(self, feature: str, advice: str = "") -> None:
+        super().__init__(f"{feature} is not modelled by taskflow_lab. {advice}".strip())
+        self.feature = feature
+
+
+class LimitError(ValueError):
+    """The input is past one of the sizes in `taskflow_lab.limits`."""
+
+
+class DagFileError(Exception):
+    """A DAG file cannot be used: it is missing, is a folder, or tried to end the process."""

@@ -1,0 +1,356 @@
+"""Everything that the engine can say about itself: one frozen event after each change of state.
+
+Events hold only text, numbers and spans. A value is kept as a short repr taken at that moment, so
+changing an object later cannot rewrite the past.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from taskflow_lab.states import DagRunState, TaskInstanceState
+from taskflow_lab.trace.spans import Span
+
+Pairs = tuple[tuple[str, str], ...]
+"""Names, each with the short repr of its value."""
+
+
+@dataclass(frozen=True)
+class Event:
+    span: Span | None = field(default=None, kw_only=True, repr=False)
+
+
+# Describing a DAG
+
+
+@dataclass(frozen=True)
+class DagFunctionDecorated(Event):
+    """`@dag` wrapped a function. No DAG exists until that function is called."""
+
+    function: str
+    dag_id: str
+
+
+@dataclass(frozen=True)
+class DagCreated(Event):
+    dag_id: str
+    settings: Pairs
+
+
+@dataclass(frozen=True)
+class DagEntered(Event):
+    dag_id: str
+    via: Literal["with", "@dag"]
+
+
+@dataclass(frozen=True)
+class DagLeft(Event):
+    dag_id: str
+
+
+@dataclass(frozen=True)
+class FunctionDecorated(Event):
+    """`earlier` marks a function decorated outside this DAG, which adds the event on first use."""
+
+    function: str
+    decorator: str
+    earlier: bool = False
+
+
+@dataclass(frozen=True)
+class DecoratorCalled(Event):
+    function: str
+    arguments: Pairs
+    method: Literal["call", "expand", "expand_kwargs"] = "call"
+
+
+@dataclass(frozen=True)
+class OperatorCreated(Event):
+    """`arguments` are what the task works on. `settings` are the BaseOperator arguments it was given."""
+
+    task_id: str
+    operator: str
+    function: str | None
+    arguments: Pairs
+    settings: Pairs
+    mapped: bool = False
+    placeholder: bool = False
+    definition: Span | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class TaskRegistered(Event):
+    task_id: str
+    group_id: str | None = None
+
+
+@dataclass(frozen=True)
+class EdgeWired(Event):
+    """`via` is "argument", or what was written: ">>", "<<", "set_upstream", "chain", "with" and so on."""
+
+    upstream: str
+    downstream: str
+    via: str
+    argument: str | None = None
+    label: str | None = None
+    repeated: bool = False
+
+
+@dataclass(frozen=True)
+class XComArgReturned(Event):
+    task_id: str
+
+
+@dataclass(frozen=True)
+class TaskMarked(Event):
+    task_id: str
+    role: Literal["setup", "teardown"]
+
+
+@dataclass(frozen=True)
+class GroupCreated(Event):
+    group_id: str
+    parent_id: str | None
+    label: str
+    tooltip: str = ""
+    mapped: bool = False
+
+
+@dataclass(frozen=True)
+class GroupReturned(Event):
+    """A `@task_group` function ended. With no `task_ids` the caller got the group, else those tasks."""
+
+    group_id: str
+    task_ids: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ReferenceUsed(Event):
+    """The learner's code treated a reference as if it were the value that it stands for.
+
+    `name` is a task id for a result, and otherwise the argument of a `@dag` or mapped group function.
+    `detail` is the key for "indexed" and the other side for "compared".
+    """
+
+    name: str
+    kind: Literal["result", "param", "mapped argument"]
+    how: Literal["tested", "compared", "formatted", "iterated", "indexed"]
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class ValueChanged(Event):
+    """Something that a task holds is no longer what it was when the task was made."""
+
+    task_id: str
+    name: str
+    held_as: Literal["argument", "variable"]
+    how: Literal["rebound", "overwritten", "grew"]
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class OldSpellingUsed(Event):
+    """An import or argument from before Airflow 3. `new` is empty when nothing took its place."""
+
+    kind: Literal["import", "argument"]
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class BuildFailed(Event):
+    error_type: str
+    message: str
+    traceback: str = field(repr=False)
+
+
+# Running it
+
+
+class Instance(NamedTuple):
+    task_id: str
+    map_index: int = -1
+
+    def __str__(self) -> str:
+        return self.task_id if self.map_index < 0 else f"{self.task_id}[{self.map_index}]"
+
+
+class Cause(NamedTuple):
+    """Why a task instance changed state. `by` lists up to five instances that decided it, of `count`.
+
+    no_parents      scheduled: nothing is upstream
+    rule            its trigger rule (`detail`) was met, or can no longer be
+    branch          a branch, short circuit or LatestOnly task (`detail` is its class) passed it over
+    setup           a setup task that it relies on did not succeed
+    map_input       what it expands over never arrived
+    map_empty       it expands over nothing
+    waited          scheduled again, after a retry delay or between pokes
+    raised          its code raised `detail`, as "Type: message"
+    supplied        the user gave its result or failure, so its code did not run
+    placeholder     the lab lacks its operator (`detail`), so no work was done
+    fail_fast       another task failed in a DAG with `fail_fast=True`
+    stopped         something outside the run ended it; `detail` says what
+    removed         a new parse of the file no longer has the task
+    restored        a new parse has it again
+    """
+
+    kind: str
+    detail: str = ""
+    by: tuple[tuple[Instance, TaskInstanceState | None], ...] = ()
+    count: int = 0
+
+
+@dataclass(frozen=True)
+class RunCreated(Event):
+    """`left_out` are tasks with no instance: their dates exclude the run, or the target needs none."""
+
+    dag_id: str
+    run_id: str
+    logical_date: str
+    instances: tuple[Instance, ...] = field(repr=False)
+    conf: Pairs = ()
+    left_out: tuple[str, ...] = ()
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class RunFinished(Event):
+    """`leaves` decided the state. `stuck` could never become ready, which fails the run."""
+
+    state: DagRunState
+    leaves: tuple[str, ...]
+    stuck: tuple[str, ...] = ()
+    interrupted: bool = False
+
+
+@dataclass(frozen=True)
+class TaskExpanded(Event):
+    """The instance with map index -1 gave way to `count` instances, numbered from 0."""
+
+    task_id: str
+    count: int
+
+
+@dataclass(frozen=True)
+class InstanceEvent(Event):
+    task_id: str
+    map_index: int
+
+    @property
+    def instance(self) -> Instance:
+        return Instance(self.task_id, self.map_index)
+
+
+@dataclass(frozen=True)
+class InstanceAdded(InstanceEvent):
+    """A task joined a run that had already begun."""
+
+
+@dataclass(frozen=True)
+class StateChanged(InstanceEvent):
+    state: TaskInstanceState | None
+    try_number: int
+    cause: Cause | None = None
+
+
+@dataclass(frozen=True)
+class ClockAdvanced(InstanceEvent):
+    """Virtual time passed, because nothing could happen before this instance's next try or poke."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ArgumentResolved(InstanceEvent):
+    name: str
+    before: str
+    after: str
+    how: Literal["xcom", "template", "param", "map"]
+
+
+@dataclass(frozen=True)
+class FunctionCalled(InstanceEvent):
+    """The task's own code begins: its Python function, or else its operator's `execute`."""
+
+    function: str
+    arguments: Pairs
+
+
+@dataclass(frozen=True)
+class OutputPrinted(InstanceEvent):
+    text: str
+
+
+@dataclass(frozen=True)
+class SensorPoked(InstanceEvent):
+    """Only the first few pokes and the last are recorded. `poke` counts them all, from 1."""
+
+    poke: int
+    done: bool
+    seconds_waited: float
+
+
+@dataclass(frozen=True)
+class XComPushed(InstanceEvent):
+    key: str
+    value: str
+    size: int
+    via: Literal["return", "multiple_outputs", "xcom_push"]
+
+
+@dataclass(frozen=True)
+class XComPulled(InstanceEvent):
+    """`value` is None when there was no such row. A `source` index of -1 may stand for all its rows.
+
+    `via` is "own" when `xcom_pull` was given no task ids, and so looked at the caller's own rows.
+    """
+
+    source: Instance
+    key: str
+    value: str | None
+    via: Literal["argument", "xcom_pull", "own"]
+    other_run: bool = False
+
+
+@dataclass(frozen=True)
+class XComsCleared(InstanceEvent):
+    """A new try began by deleting what the last one pushed."""
+
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class TaskRaised(InstanceEvent):
+    error_type: str
+    message: str
+    traceback: str = field(repr=False)
+    stage: Literal["rendering", "executing", "pushing"] = "executing"
+
+
+@dataclass(frozen=True)
+class CallbackCalled(InstanceEvent):
+    """An `error` in a callback changes no state. A DAG's own callback has an empty task id."""
+
+    kind: str
+    function: str
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class TaskMadeInsideTask(InstanceEvent):
+    """A running task called a `@task` function, which only made an operator that belongs to no run."""
+
+    function: str
+
+
+@dataclass(frozen=True)
+class SharedStateChanged(InstanceEvent):
+    """A task changed a global or enclosing variable that the functions of `readers` also use."""
+
+    name: str
+    before: str
+    after: str
+    readers: tuple[str, ...]

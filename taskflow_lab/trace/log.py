@@ -1,0 +1,66 @@
+"""The list of events that a DAG or a run owns."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, overload
+
+from taskflow_lab.trace.events import Cause, Event, Instance, InstanceEvent
+
+
+class Trace(Sequence[Event]):
+    """Events in the order they happened. `print(trace)` gives one line for each."""
+
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+        self.listeners: list[Callable[[Event], None]] = []
+
+    def add(self, event: Event) -> None:
+        self._events.append(event)
+        for listener in self.listeners:
+            listener(event)
+
+    @overload
+    def __getitem__(self, index: int) -> Event: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Event]: ...
+    def __getitem__(self, index: int | slice) -> Event | list[Event]:
+        return self._events[index]
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self._events)
+
+    def __len__(self) -> int:
+        return len(self._events)
+
+    def __repr__(self) -> str:
+        return f"<Trace of {len(self)} events>"
+
+    def __str__(self) -> str:
+        return "\n".join(_log_line(number, event) for number, event in enumerate(self, start=1))
+
+
+def _log_line(number: int, event: Event) -> str:
+    where = f"line {event.span.line}" if event.span else ""
+    facts = {
+        field.name: value
+        for field in dataclasses.fields(event)
+        if field.repr and (value := getattr(event, field.name)) not in (None, (), "", field.default)
+    }
+    words = []
+    if isinstance(event, InstanceEvent):
+        words.append(str(event.instance))
+        facts = {name: value for name, value in facts.items() if name not in Instance._fields}
+    words += [f"{name}={_plain(value)}" for name, value in facts.items()]
+    return f"{number:>3}  {where:<9} {type(event).__name__:<20} {' '.join(words)}".rstrip()
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, Cause):
+        return f"{value.kind}({_plain(value.detail)})" if value.detail else value.kind
+    if type(value) is tuple:
+        items = ("=".join(item) if type(item) is tuple else str(item) for item in value)
+        return _plain(f"({', '.join(items)})")
+    text = str(value)
+    return text if text.isprintable() else repr(text)
