@@ -1,0 +1,81 @@
+"""A graph as plain data, ready to be drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from taskflow_lab.trace.events import EdgeWired, Event
+from taskflow_lab.trace.fold import State, fold
+from taskflow_lab.trace.secrets import masker
+
+if TYPE_CHECKING:
+    import graphviz
+
+
+class Node(NamedTuple):
+    """`group` is a position in `Graph.groups`. `short` is the label to use inside that group's box."""
+
+    label: str
+    group: int | None = None
+    mapped: bool = False
+    short: str = ""
+
+
+class Edge(NamedTuple):
+    """The ends are positions in `Graph.nodes`. An edge `by_argument` carries a value, not just an order."""
+
+    upstream: int
+    downstream: int
+    label: str = ""
+    by_argument: bool = False
+
+
+class Group(NamedTuple):
+    label: str
+    parent: int | None = None
+
+
+class Graph(NamedTuple):
+    nodes: tuple[Node, ...]
+    edges: tuple[Edge, ...] = ()
+    groups: tuple[Group, ...] = ()
+
+
+def graph_of(state: State, mask: Callable[[str], str] = str) -> Graph:
+    """Nodes, edges and groups come in the order that they have in `state`."""
+    task_number = {task_id: number for number, task_id in enumerate(state.tasks)}
+    group_number: dict[str | None, int] = {group_id: number for number, group_id in enumerate(state.groups)}
+    mapped_groups: set[str | None] = set()
+    for group_id, group in state.groups.items():
+        if group.mapped or group.parent_id in mapped_groups:
+            mapped_groups.add(group_id)
+    nodes = (
+        Node(
+            mask(task_id),
+            group_number.get(task.group_id),
+            task.created.mapped or task.group_id in mapped_groups,
+            mask(task_id.removeprefix(f"{task.group_id}.")) if task.group_id else "",
+        )
+        for task_id, task in state.tasks.items()
+    )
+    edges = (
+        Edge(task_number[up], task_number[down], mask(_edge_label(wired)), wired.via == "argument")
+        for (up, down), wired in state.edges.items()
+    )
+    groups = (
+        Group(mask(group.label) + " [ ]" * group.mapped, group_number.get(group.parent_id))
+        for group in state.groups.values()
+    )
+    return Graph(tuple(nodes), tuple(edges), tuple(groups))
+
+
+def _edge_label(wired: EdgeWired) -> str:
+    return wired.label or wired.argument or ""
+
+
+def to_graphviz(events: Iterable[Event]) -> graphviz.Digraph:
+    from taskflow_lab.views.digraph import digraph_of
+
+    state, mask = fold(events), masker()
+    return digraph_of(graph_of(state, mask), mask(state.dag_id or "dag"))

@@ -1,0 +1,142 @@
+"""From events to a recording: the plain data that the player's JavaScript steps through."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from taskflow_lab.states import FINISHED_STATES, TaskInstanceState
+from taskflow_lab.trace import events as e
+from taskflow_lab.trace.fold import fold
+from taskflow_lab.trace.secrets import known_secrets, masker
+from taskflow_lab.views.airflow_sources import SOURCES
+from taskflow_lab.views.build_frames import BuildFrames
+from taskflow_lab.views.build_sentences import tell_build
+from taskflow_lab.views.drawing import Drawing, draw
+from taskflow_lab.views.graph import Graph, Node, graph_of
+from taskflow_lab.views.run_frames import RunFrames
+from taskflow_lab.views.run_sentences import RUN_EVENTS, tell_run
+from taskflow_lab.views.script import Script
+from taskflow_lab.views.text import say
+from taskflow_lab.views.why import Reasons
+
+if TYPE_CHECKING:
+    from taskflow_lab.findings import Finding
+
+Recording = dict[str, Any]
+
+_OPENING = "Nothing has happened yet. Step forward, or press →, to follow Python through your code."
+_NO_EVENTS = "Nothing here made a DAG. A `@dag` function makes one only when it is called."
+_ALWAYS_A_STOP = (e.DagLeft, e.BuildFailed, e.RunCreated, e.TaskExpanded, e.XComArgReturned)
+_SAME_STATEMENT = (e.TaskRegistered, e.XComArgReturned, e.TaskMarked)
+_TRY_IS_OVER = FINISHED_STATES | {TaskInstanceState.UP_FOR_RETRY, TaskInstanceState.UP_FOR_RESCHEDULE}
+
+
+class Subject(NamedTuple):
+    """What one tab of a player shows. Step k is the state after `events[:k]`."""
+
+    title: str
+    events: Sequence[e.Event]
+    findings: Sequence[Finding] = ()
+
+
+def record(subjects: Sequence[Subject]) -> list[Recording]:
+    return [recording for recording, _ in record_with_drawings(subjects)]
+
+
+def record_with_drawings(
+    subjects: Sequence[Subject], earlier: Sequence[Drawing] = ()
+) -> list[tuple[Recording, Drawing]]:
+    """A graph that is among the `earlier` drawings is not laid out again."""
+    mask = masker()
+    casts = [cast_of(subject.events, mask) for subject in subjects]
+    drawings = {drawing.graph: drawing for drawing in earlier}
+    drawings |= {drawing.graph: drawing for drawing in draw([g for _, g in casts if g not in drawings])}
+    return [
+        (_record(subject, task_ids, drawings[graph], mask), drawings[graph])
+        for subject, (task_ids, graph) in zip(subjects, casts, strict=True)
+    ]
+
+
+def cast_of(events: Sequence[e.Event], mask: Callable[..., str]) -> tuple[list[str], Graph]:
+    """Every task that will ever appear. A re-parse can give a run tasks that its DAG never described."""
+    state = fold(events)
+    graph = graph_of(state, mask)
+    in_run = dict.fromkeys(instance.task_id for instance in state.instances)
+    late = [task_id for task_id in in_run if task_id not in state.tasks]
+    nodes = (*graph.nodes, *(Node(mask(task_id)) for task_id in late))
+    return [*state.tasks, *late], graph._replace(nodes=nodes)
+
+
+def _record(subject: Subject, task_ids: list[str], drawing: Drawing, mask: Callable[..., str]) -> Recording:
+    script = Script(task_ids, mask, masking=bool(known_secrets))
+    reasons = Reasons(script.state)
+    build, run = BuildFrames(script), RunFrames(script, reasons)
+    script.draft.phase = -1
+    script.finish_step(say(_OPENING if subject.events else _NO_EVENTS), None, None)
+    for event in subject.events:
+        script.state.apply(event)
+        if isinstance(event, e.StateChanged):
+            reasons.note(event)
+        if isinstance(event, RUN_EVENTS):
+            run.add(event)
+            script.finish_step(*tell_run(event, reasons), event.span)
+        else:
+            build.add(event)
+            script.finish_step(*tell_build(event, script.state), event.span)
+    findings = _findings(subject, script, mask)
+    return {
+        "title": mask(subject.title),
+        "stops": _stops(subject.events),
+        "airflow": {step.airflow: SOURCES[step.airflow] for step in script.steps if step.airflow},
+        "drawing": drawing.as_data(),
+        "findings": findings,
+        **script.as_data(),
+    }
+
+
+def _stops(events: Sequence[e.Event]) -> list[int]:
+    """The steps that "by task" stops at: where a task is fully described, or a try is over."""
+    stops = [0]
+    for step, (event, following) in enumerate(zip(events, [*events[1:], None], strict=False), start=1):
+        if isinstance(event, e.TaskRegistered | e.EdgeWired):
+            wires_on = isinstance(following, e.EdgeWired) and following.span == event.span
+            is_stop = not wires_on and not isinstance(following, _SAME_STATEMENT)
+        elif isinstance(event, e.StateChanged):
+            is_stop = event.state in _TRY_IS_OVER
+        else:
+            is_stop = isinstance(event, _ALWAYS_A_STOP)
+        if is_stop or following is None:
+            stops.append(step)
+    return stops
+
+
+def _findings(subject: Subject, script: Script, mask: Callable[..., str]) -> list[dict[str, Any]]:
+    if not subject.findings:
+        return []
+    by_event: dict[int, int] = {}
+    by_line: dict[tuple[str, int], int] = {}
+    for step, event in enumerate(subject.events, start=1):
+        by_event.setdefault(id(event), step)
+        if event.span:
+            by_line.setdefault((event.span.source.filename, event.span.line), step)
+    shown = []
+    for finding in subject.findings:
+        span, node = finding.span, script.node_of.get(finding.task_id or "", -1)
+        on_its_line = by_line.get((span.source.filename, span.line)) if span else None
+        made = script.tasks[node].made if node >= 0 else -1
+        step = by_event.get(id(finding.event)) or on_its_line or (made if made > 0 else len(subject.events))
+        shown.append(
+            {
+                "code": finding.code,
+                "severity": finding.severity,
+                "line": finding.line,
+                "message": mask(finding.message),
+                "fix": mask(finding.fix),
+                "lesson": finding.lesson,
+                "step": step,
+                "node": node,
+                "span": script.listings.number(span) if span else -1,
+            }
+        )
+    return shown

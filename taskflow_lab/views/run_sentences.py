@@ -1,0 +1,211 @@
+"""One sentence for each event of a run: what happened, and why."""
+
+from __future__ import annotations
+
+from taskflow_lab.states import FAILED_STATES, DagRunState
+from taskflow_lab.states import TaskInstanceState as S
+from taskflow_lab.trace import events as e
+from taskflow_lab.trace.fold import State
+from taskflow_lab.views.build_sentences import Told, headline
+from taskflow_lab.views.text import Text, call, counted, duration, listed, quoted, say
+from taskflow_lab.views.why import Reasons
+
+RUN_EVENTS = (e.InstanceEvent, e.RunCreated, e.RunFinished, e.TaskExpanded)
+
+_SOURCE_OF_CAUSE = {
+    "no_parents": "schedule",
+    "rule": "trigger_rule",
+    "setup": "trigger_rule",
+    "branch": "skip",
+    "map_input": "map_input",
+    "map_empty": "expand",
+    "waited": "schedule",
+    "raised": "worker",
+    "fail_fast": "fail_fast",
+    "removed": "integrity",
+    "restored": "integrity",
+}
+_RESOLVED = {
+    "xcom": "The argument {} of {} is resolved: the stored value takes the reference's place, giving {}.",
+    "template": "The argument {} of {} is a Jinja template. Only now is it rendered, giving {}.",
+    "param": "The argument {} of {} refers to a param. In this run it is {}.",
+    "map": "The argument {} of {} gets this instance's own item, {}.",
+}
+_RAISED = {
+    "rendering": "{} raises {} while its arguments are resolved, before its code can start.",
+    "executing": "{} raises {}.",
+    "pushing": "The code of {} ended well, but storing its result raises {}.",
+}
+
+
+def tell_run(event: e.Event, reasons: Reasons) -> Told:
+    """The state in `reasons` already includes the event."""
+    match event:
+        case e.RunCreated():
+            return _run_created(event), "dag_run"
+        case e.RunFinished():
+            return _run_finished(event, reasons), "run_state"
+        case e.TaskExpanded():
+            words = "The length of its input is known now, so {} fans out into {}."
+            return say(words, event.task_id, counted(event.count, "task instance")), "expand"
+        case e.StateChanged():
+            return _state_changed(event, reasons)
+        case e.InstanceEvent():
+            return _inside_a_try(event, reasons.state)
+    raise TypeError(f"There is no sentence for {type(event).__name__}")
+
+
+def _inside_a_try(event: e.InstanceEvent, state: State) -> Told:
+    who = event.instance
+    match event:
+        case e.InstanceAdded():
+            return say("A new parse of the file has the task {}, so it joins this run.", who), "integrity"
+        case e.ClockAdvanced():
+            facts = state.instances[who]
+            awaited = "try" if facts.state is S.UP_FOR_RETRY else "poke"
+            words = "Nothing can happen before the next " + awaited + " of {}, so the lab's clock skips {}."
+            source = {S.UP_FOR_RETRY: "retry_delay", S.UP_FOR_RESCHEDULE: "reschedule", None: "sensor"}
+            return say(words, who, duration(event.seconds)), source.get(facts.state, "sensor")
+        case e.ArgumentResolved():
+            return say(_RESOLVED[event.how], event.name, who, quoted(event.after)), "render"
+        case e.FunctionCalled():
+            words = "Now the code of {} really runs: the worker calls {}."
+            return say(words, who, call(event.function, event.arguments)), "execute"
+        case e.OutputPrinted() if event.text.strip():
+            return say(
+                "{} prints {}. In Airflow that goes to the task's log.", who, quoted(event.text)
+            ), "supervisor"
+        case e.OutputPrinted():
+            return say("{} prints a blank line.", who), "supervisor"
+        case e.SensorPoked():
+            answer = "its condition is met" if event.done else "its condition is not met yet"
+            waited = (
+                say(", after {} of waiting", duration(event.seconds_waited))
+                if event.seconds_waited
+                else say("")
+            )
+            return say("The sensor {} makes poke {}{}: " + answer + ".", who, event.poke, waited), "sensor"
+        case e.XComPushed():
+            return _pushed(event), "push" if event.via == "xcom_push" else "push_result"
+        case e.XComPulled():
+            return _pulled(event), "xcom_arg" if event.via == "argument" else "pull"
+        case e.XComsCleared():
+            words = "Each try starts clean, so what the last try of {} pushed is deleted: {}."
+            return say(words, who, listed(event.keys)), "worker"
+        case e.TaskRaised():
+            return say(_RAISED[event.stage], who, headline(event.error_type, event.message)), "worker"
+        case e.CallbackCalled():
+            owner = say("{}", who) if event.task_id else say("the DAG")
+            error = (
+                say(" It raises {}, which changes no state.", quoted(event.error)) if event.error else say("")
+            )
+            words = "{} is called, because it is the {} of {}.{}"
+            return say(
+                words, event.function, event.kind, owner, error
+            ), "callbacks" if event.task_id else "dag_callbacks"
+        case e.TaskMadeInsideTask():
+            words = "{} calls {} while running. That only makes an operator, which belongs to no run and never runs."
+            return say(words, who, event.function), "task_decorator"
+        case e.SharedStateChanged():
+            words = (
+                "{} changes the shared variable {} from {} to {}. On real workers each try has its own "
+                "process, so {} would not see that."
+            )
+            readers = listed(event.readers) if event.readers else say("other tasks")
+            return say(
+                words, who, event.name, quoted(event.before), quoted(event.after), readers
+            ), "supervisor"
+    raise TypeError(f"There is no sentence for {type(event).__name__}")
+
+
+def _run_created(event: e.RunCreated) -> Text:
+    instances = counted(len(event.instances), "task instance")
+    if event.target:
+        words = "Describing is over. A run begins with {}: the target {} and all that it depends on."
+        return say(words, instances, event.target)
+    left_out = say(" Their dates leave out {}.", listed(event.left_out)) if event.left_out else say("")
+    words = "Describing is over. A run begins for the logical date {}, with {}.{}"
+    return say(words, event.logical_date, instances, left_out)
+
+
+def _run_finished(event: e.RunFinished, reasons: Reasons) -> Text:
+    if event.interrupted:
+        return say("The run was interrupted, and ends as {}. What happened until then is kept.", event.state)
+    if event.stuck:
+        return say("The run fails, because {} can never become ready.", listed(event.stuck))
+    failed = [instance for instance, facts in reasons.state.instances.items() if facts.state in FAILED_STATES]
+    if event.state is DagRunState.FAILED:
+        leaves = set(event.leaves)
+        culprits = [instance for instance in failed if instance.task_id in leaves]
+        if not culprits:
+            return say("The run ends as `failed`.")
+        return say("The run fails, because its last tasks decide and {}.", reasons.endings(culprits))
+    if not event.leaves:
+        return say("The run succeeds, because it has no task that could fail.")
+    despite = say(", even though {} did not succeed", listed(failed)) if failed else say("")
+    words = "The run succeeds{}: only its last tasks decide ({}), and none of those failed."
+    return say(words, despite, listed(event.leaves))
+
+
+def _state_changed(event: e.StateChanged, reasons: Reasons) -> Told:
+    who, cause = event.instance, event.cause
+    source = _SOURCE_OF_CAUSE.get(cause.kind) if cause else "worker"
+    match event.state:
+        case S.QUEUED:
+            return say("The scheduler hands {} to the executor, to wait for a free worker.", who), "scheduler"
+        case S.RUNNING:
+            return say("A worker takes {} and begins try {}.", who, event.try_number), "worker"
+        case S.SCHEDULED:
+            words = "The scheduler picks {}, because {}."
+        case S.SUCCESS if cause and cause.kind in ("placeholder", "supplied"):
+            words = "{} only counts as a success: {}."
+        case S.SUCCESS:
+            words = "{} succeeds: {}."
+        case S.FAILED if cause and cause.kind == "raised":
+            words = "{} fails and will not be tried again: {}."
+        case S.FAILED:
+            words = "{} fails, because {}."
+        case S.UP_FOR_RETRY:
+            words, source = "{} has a retry left, so it will be tried again: {}.", "failure"
+        case S.UP_FOR_RESCHEDULE:
+            words, source = "{} is `up_for_reschedule`: {}.", "sensor"
+        case S.SKIPPED:
+            words = "{} is skipped, because {}."
+        case S.UPSTREAM_FAILED:
+            words = "{} will not run, and becomes `upstream_failed`: {}."
+        case S.REMOVED:
+            words = "{} is marked `removed`, because {}."
+        case None:
+            words = "{} has no state again: {}."
+    return say(words, who, reasons.of(who)), source
+
+
+def _pushed(event: e.XComPushed) -> Text:
+    who, value, size = event.instance, quoted(event.value), counted(event.size, "byte")
+    if event.key == "skipmixin_key":
+        return say(
+            "{} records its decision, {}, under the key {}, for the scheduler to read.", who, value, event.key
+        )
+    if event.via == "multiple_outputs":
+        words = "{} has `multiple_outputs`, so the entry {} of its result, {}, also gets an XCom of its own."
+        return say(words, who, event.key, value)
+    if event.via == "return":
+        words = "The result of {}, {}, goes into the XCom store under the key {}, as a serialised copy of {}."
+        return say(words, who, value, event.key, size)
+    return say("{} pushes {} under the key {}, as a serialised copy of {}.", who, value, event.key, size)
+
+
+def _pulled(event: e.XComPulled) -> Text:
+    who = event.instance
+    found = say("gets {}", quoted(event.value)) if event.value is not None else say("finds no such XCom")
+    if event.via == "own":
+        words = (
+            "{} calls `xcom_pull` with no `task_ids`, so it looks for {} among its own XComs only, and {}."
+        )
+        return say(words, who, event.key, found)
+    source = say("{} in another run" if event.other_run else "{}", event.source)
+    if event.via == "argument":
+        return say(
+            "{} holds an `XComArg`, so the worker pulls {} of {}, and {}.", who, event.key, source, found
+        )
+    return say("{} calls `xcom_pull` for {} of {}, and {}.", who, event.key, source, found)

@@ -1,0 +1,119 @@
+"""From whatever the user hands to the player to the events and findings that it shows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.authoring.decorator import _TaskDecorator
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.xcom_arg import XComArg
+from taskflow_lab.loading import ParsedFile
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.runtime.linear_runner import LinearTaskRunner
+from taskflow_lab.runtime.xcom_store import XComStore
+from taskflow_lab.trace import events as e
+from taskflow_lab.trace.errors import source_name
+from taskflow_lab.trace.values import name_of
+from taskflow_lab.views.recording import Subject
+
+if TYPE_CHECKING:
+    from taskflow_lab.findings import Finding
+
+
+def check(thing):  # TEMPORARY
+    try:
+        from taskflow_lab.findings import check
+    except ImportError:
+        return []
+    return check(thing)
+
+
+def subjects_of(thing: object) -> list[Subject]:
+    """One subject for each DAG or run in `thing`."""
+    if isinstance(thing, Subject):
+        return [thing]
+    if isinstance(thing, DAG):
+        findings = check(thing)
+        return [Subject(thing.dag_id, list(thing.trace), findings)]
+    if isinstance(thing, DagRun):
+        return [Subject(thing.dag_id, thing.events(), check(thing))]
+    if isinstance(thing, LinearTaskRunner):
+        return subjects_of(thing.dag_run or thing.dag)
+    if isinstance(thing, ParsedFile):
+        return file_subjects(thing)
+    if isinstance(thing, Mapping | list | tuple):
+        if not thing:
+            raise ValueError("There is nothing to show: no DAG was made. Is the @dag function ever called?")
+        parts = thing.values() if isinstance(thing, Mapping) else thing
+        return [subject for part in parts for subject in subjects_of(part)]
+    raise refusal(thing, "a DAG or a run")
+
+
+def file_subjects(parsed: ParsedFile, runs: Iterable[DagRun] = ()) -> list[Subject]:
+    """Every DAG that the file began, each followed by its run if it has one. A crashed one comes first."""
+    findings = check(parsed)
+    run_of = {id(run.dag): run for run in runs}
+    subjects = []
+    for dag in parsed.started:
+        run = run_of.get(id(dag))
+        events = [*_preamble(parsed, dag), *(run.events() if run else dag.trace)]
+        own = [finding for finding in findings if finding.dag_id in (None, dag.dag_id)]
+        subjects.append(Subject(dag.dag_id, events, _distinct([*own, *(check(run) if run else ())])))
+    if not subjects:
+        spans = (event.span for event in parsed.trace if event.span)
+        title = next((source_name(span.source.filename) for span in spans), "No DAG")
+        subjects = [Subject(title, list(parsed.trace), findings)]
+    if parsed.failure and not any(map(has_crashed, subjects)):
+        subjects[-1] = subjects[-1]._replace(events=[*subjects[-1].events, parsed.failure])
+    return sorted(subjects, key=has_crashed, reverse=True)
+
+
+def has_crashed(subject: Subject) -> bool:
+    return bool(subject.events) and isinstance(subject.events[-1], e.BuildFailed)
+
+
+def opening_step(subject: Subject) -> int:
+    """A build that crashed opens at the crash, and anything else at its beginning."""
+    return len(subject.events) if has_crashed(subject) else 0
+
+
+def refusal(thing: object, wanted: str) -> TypeError:
+    """An error that says what `thing` is, and how to get from it to what is `wanted`."""
+    if isinstance(thing, _TaskDecorator):
+        advice = "this is a @task function. Call it inside a DAG, and pass that DAG."
+    elif isinstance(thing, XComArg):
+        advice = "this is an XComArg. Pass the DAG that its task is in."
+    elif isinstance(thing, AbstractOperator):
+        advice = f"{thing.task_id!r} is a single task. Pass the DAG that it is in."
+    elif isinstance(thing, XComStore):
+        advice = "this is an XComStore. Pass the run or the runner that filled it."
+    elif isinstance(thing, str | os.PathLike):
+        advice = "this is text. For a DAG file, pass `lab.load(path)`."
+    elif callable(thing) and hasattr(thing, "__wrapped__"):
+        advice = f"{name_of(thing)} is a function. A @dag function gives a DAG when called: pass `{name_of(thing)}()`."
+    elif type(thing).__module__.startswith("airflow."):
+        advice = (
+            "this comes from the real Airflow, which records no trace. Load its file with `lab.load(path)`."
+        )
+    elif type(thing).__name__ == "Scheduler":
+        advice = "this is a simulation. Use `lab.timeline(sim)`, or pass one of `sim.runs`."
+    else:
+        advice = f"got {'None' if thing is None else type(thing).__name__}."
+    return TypeError(f"Expected {wanted}, but {advice}")
+
+
+def _preamble(parsed: ParsedFile, dag: DAG) -> list[e.Event]:
+    """What happened at the top of the file that is part of this DAG's story."""
+    return [
+        event
+        for event in parsed.trace
+        if isinstance(event, e.OldSpellingUsed)
+        or (isinstance(event, e.DagFunctionDecorated) and event.dag_id == dag.dag_id)
+    ]
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    return list({(each.code, each.line, each.task_id): each for each in findings}.values())

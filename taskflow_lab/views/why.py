@@ -1,0 +1,183 @@
+"""Why a task instance is in the state that it is in."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter
+from collections.abc import Iterable
+
+from taskflow_lab.exceptions import TaskNotFound
+from taskflow_lab.states import FINISHED_STATES
+from taskflow_lab.states import TaskInstanceState as S
+from taskflow_lab.trace import events as e
+from taskflow_lab.trace.events import Cause, Instance
+from taskflow_lab.trace.fold import State
+from taskflow_lab.views.text import Text, counted, listed, quoted, say
+
+_ENDED = {
+    S.SUCCESS: "{} succeeded",
+    S.FAILED: "{} failed",
+    S.SKIPPED: "{} was skipped",
+    S.UPSTREAM_FAILED: "{} could not run",
+    S.REMOVED: "{} was removed",
+}
+_PLAIN_REASONS = {
+    "no_parents": "nothing is upstream of it",
+    "map_empty": "it expands over an empty collection",
+    "waited": "its wait is over",
+    "removed": "a new parse of the file no longer has this task",
+    "restored": "a new parse of the file has this task again",
+}
+_WITHOUT_CAUSE = {
+    S.SUCCESS: "it ran to its end without an error",
+    S.QUEUED: "it is waiting for a free worker",
+    S.RUNNING: "a worker is running it",
+    S.UP_FOR_RESCHEDULE: "its condition is not met yet, so it gave its worker back",
+}
+
+
+class Reasons:
+    """Follows a run, to trace each skip and failure back to where it began."""
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self._origins: dict[Instance, Text] = {}
+
+    def note(self, event: e.StateChanged) -> None:
+        cause = event.cause
+        self._origins.pop(event.instance, None)
+        if cause is None or not cause.by or event.state not in (S.SKIPPED, S.UPSTREAM_FAILED):
+            return
+        first, first_state = cause.by[0]
+        if cause.kind == "branch":
+            self._origins[event.instance] = say(" by {}", first)
+        elif first_state is S.FAILED:
+            self._origins[event.instance] = say(" after {} failed", first)
+        elif first in self._origins:
+            self._origins[event.instance] = self._origins[first]
+
+    def of(self, instance: Instance) -> Text:
+        facts = self.state.instances[instance]
+        cause = facts.cause
+        if cause is None:
+            return self._without_cause(instance, facts.state)
+        match cause.kind:
+            case "rule" if cause.by:
+                return say("its rule is {} and {}", cause.detail, self._deciders(cause))
+            case "rule" if facts.state is S.SCHEDULED:
+                return say("its rule is {}, and its parents meet it", cause.detail)
+            case "rule":
+                return say("its rule is {}, which its parents can no longer meet", cause.detail)
+            case "branch":
+                return _passed_over(cause)
+            case "setup":
+                return say("it relies on a setup task, and {}", self._deciders(cause))
+            case "map_input" if cause.by:
+                return say("what it expands over never arrived, as {}", self._deciders(cause))
+            case "map_input":
+                return say("what it expands over never arrived")
+            case "raised":
+                return say("it raised {}", quoted(cause.detail))
+            case "supplied":
+                outcome = "result" if facts.state is S.SUCCESS else "outcome"
+                detail = say(" ({})", quoted(cause.detail)) if cause.detail else say("")
+                return say("its " + outcome + " was supplied{}, and its own code did not run", detail)
+            case "placeholder":
+                return say("it is a placeholder for {}, so no work was done", cause.detail)
+            case "fail_fast":
+                failure = self._deciders(cause) if cause.by else say("another task failed")
+                return say("the DAG has `fail_fast=True` and {}", failure)
+            case "stopped":
+                return say("it was stopped from outside: {}", quoted(cause.detail))
+        return say(_PLAIN_REASONS[cause.kind])
+
+    def endings(self, instances: list[Instance]) -> Text:
+        named = [self._ending(instance, self.state.instances[instance].state) for instance in instances[:5]]
+        return listed(named, len(instances))
+
+    def _deciders(self, cause: Cause) -> Text:
+        return listed([self._ending(instance, state) for instance, state in cause.by], cause.count)
+
+    def _ending(self, instance: Instance, state: S | None) -> Text:
+        if state not in _ENDED or state is None:
+            return say("{} has not finished", instance)
+        return say(_ENDED[state] + "{}", instance, self._origins.get(instance, say("")))
+
+    def _without_cause(self, instance: Instance, state: S | None) -> Text:
+        if state is not None:
+            return say(_WITHOUT_CAUSE.get(state, "the run recorded no cause"))
+        task = self.state.tasks.get(instance.task_id)
+        unfinished = {
+            other.task_id
+            for other, facts in self.state.instances.items()
+            if facts.state not in FINISHED_STATES
+        }
+        awaited = [parent for parent in (task.upstream if task else ()) if parent in unfinished]
+        if awaited:
+            return say("it is waiting for {}", listed(awaited))
+        return say("the scheduler has not picked it")
+
+
+def _passed_over(cause: Cause) -> Text:
+    decider = listed([instance for instance, _ in cause.by]) if cause.by else say("an earlier task")
+    if "ShortCircuit" in cause.detail:
+        return say("the short circuit {} returned a false value", decider)
+    if "LatestOnly" in cause.detail:
+        return say("{} found that this is not the latest run", decider)
+    return say("the branch {} did not choose it", decider)
+
+
+def follow(events: Iterable[e.Event]) -> Reasons:
+    reasons = Reasons(State())
+    for event in events:
+        reasons.state.apply(event)
+        if isinstance(event, e.StateChanged):
+            reasons.note(event)
+    return reasons
+
+
+def why(events: Iterable[e.Event], task_id: str, map_index: int | None = None) -> str:
+    """As in "skipped: its rule is all_success and load_full was skipped by choose"."""
+    reasons = follow(events)
+    state = reasons.state
+    instances = [instance for instance in state.instances if instance.task_id == task_id]
+    if not instances:
+        return _why_absent(state, task_id)
+    if map_index is not None:
+        if Instance(task_id, map_index) not in state.instances:
+            known = listed(instances)
+            raise TaskNotFound(f"{task_id!r} has no map index {map_index!r} in this run, only {known}")
+        return _explain(reasons, Instance(task_id, map_index))
+    if instances[0].map_index < 0:
+        return _explain(reasons, instances[0])
+    return _why_mapped(reasons, instances)
+
+
+def _explain(reasons: Reasons, instance: Instance) -> str:
+    facts = reasons.state.instances[instance]
+    tries = f" (try {facts.try_number})" if facts.try_number > 1 else ""
+    return f"{facts.state or 'no state yet'}: {reasons.of(instance)}{tries}"
+
+
+def _why_mapped(reasons: Reasons, instances: list[Instance]) -> str:
+    """A tally, then the first instance in each state."""
+    states = [reasons.state.instances[instance].state for instance in instances]
+    tally = Counter(states)
+    summary = ", ".join(f"{count} {state or 'with no state yet'}" for state, count in tally.items())
+    examples = (instances[states.index(state)] for state in tally)
+    lines = [f"  {instance} {_explain(reasons, instance)}" for instance in examples]
+    return "\n".join([f"mapped to {counted(len(instances), 'instance')}: {summary}", *lines])
+
+
+def _why_absent(state: State, task_id: str) -> str:
+    if task_id not in state.tasks:
+        close = difflib.get_close_matches(str(task_id), state.tasks, n=1)
+        known = f"Did you mean {close[0]!r}?" if close else f"It has {str(listed([*state.tasks])) or 'none'}."
+        raise TaskNotFound(f"The DAG {state.dag_id!r} has no task {task_id!r}. {known}")
+    if state.run is None:
+        return "no state yet: the run has not begun"
+    if task_id not in state.run.left_out:
+        return "not in this run: it has no task instance"
+    if state.run.target:
+        return f"not in this run: the target {state.run.target} does not depend on it"
+    return "not in this run: the logical date is outside its start and end dates"

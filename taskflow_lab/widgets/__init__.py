@@ -1,0 +1,68 @@
+"""Players. Jupyter's libraries are imported only once a widget is asked for, so exporting needs none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from taskflow_lab.authoring.dag import DAG
+    from taskflow_lab.runtime.dag_run import DagRun
+    from taskflow_lab.widgets.player import Player
+
+__all__ = ["export", "replay", "step", "watch"]
+
+
+def replay(subject: object, *, step: int | None = None) -> Player:
+    """Step through how a DAG was built, and for a run also how it ran. No code runs again.
+
+    `subject` is a DAG, a run or a LinearTaskRunner, or a list or dict of them, which get a tab each.
+    `step` is where to open, and counts from the end if it is negative.
+    """
+    from taskflow_lab.widgets.player import Player
+
+    return Player(subject, step)
+
+
+def watch(dag: DAG) -> Player:
+    """A player that grows as later cells add to `dag`."""
+    from taskflow_lab.widgets.live import Watcher
+
+    return Watcher(dag)
+
+
+def step(
+    dag: DAG | DagRun,
+    *,
+    logical_date: datetime | str | None = None,
+    run_conf: Mapping[str, Any] | None = None,
+    supply: Mapping[str, Any] | None = None,
+) -> Player:
+    """A player over a run that has not begun. Each press really executes the next try.
+
+    The keywords are those of `dag.test`. The run is the player's `run`.
+    """
+    from taskflow_lab.widgets.live import Stepper
+
+    return Stepper(dag, logical_date=logical_date, conf=run_conf, supply=supply)
+
+
+def export(subject: object, path: str | os.PathLike[str]) -> Path:
+    """Write a player, or anything that `replay` or `timeline` takes, as one offline HTML file."""
+    from taskflow_lab.scheduler import Scheduler
+    from taskflow_lab.views.subjects import subjects_of
+    from taskflow_lab.widgets.page import export_subjects
+
+    target = os.path.expanduser(path)
+    if isinstance(subject, Scheduler):
+        from taskflow_lab.widgets.timeline_export import export_timeline
+
+        export_timeline(subject, target)
+    elif write := getattr(type(subject), "_export", None):
+        write(subject, target)
+    else:
+        export_subjects(subjects_of(subject), target)
+    return Path(target)

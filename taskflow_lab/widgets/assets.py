@@ -1,0 +1,62 @@
+"""The browser's side of a player, as text: scripts, styles and packed data. There is no build step."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import re
+import zlib
+from typing import Any
+
+from taskflow_lab.views.drawing import STYLESHEET
+
+STATIC = os.path.join(os.path.dirname(__file__), "static")
+_IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.-]+)";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
+# Comments that have their lines to themselves, and indentation. No string in static/ spans lines.
+_FOR_READERS = re.compile(r"^ *(?://.*\n|/\*(?:(?!\*/)[\s\S])*\*/\n)?", re.MULTILINE)
+
+
+@functools.cache
+def script(entry: str) -> str:
+    """One ES module made of `entry` and all that it imports, each in a scope of its own.
+
+    A widget's module has no address, so it cannot import its neighbours by itself.
+    """
+    modules: dict[str, str] = {}
+
+    def linked(name: str) -> str:
+        return _IMPORT.sub(lambda found: f"const {found[1]} = {included(found[2])};", _read(name))
+
+    def included(name: str) -> str:
+        variable = "module_" + re.sub(r"\W", "_", name)
+        if name not in modules:
+            text = linked(name)
+            exports = ", ".join(_EXPORT.findall(text))
+            modules[name] = (
+                f"const {variable} = (() => {{\n{_EXPORT.sub('', text)}return {{ {exports} }};\n}})();\n"
+            )
+        return variable
+
+    main = linked(entry)
+    return "".join(modules.values()) + main
+
+
+@functools.cache
+def styles(*extra: str) -> str:
+    return "".join(map(_read, (STYLESHEET, "controls.css", "panes.css", *extra)))
+
+
+def as_json(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":"), check_circular=False)
+
+
+def pack(data: Any) -> bytes:
+    """The counterpart of `unpack` in payload.js. Steps repeat themselves, and shrink about fifteenfold."""
+    return zlib.compress(as_json(data).encode())
+
+
+def _read(name: str) -> str:
+    with open(os.path.join(STATIC, name), encoding="utf-8") as file:
+        return _FOR_READERS.sub("", file.read())

@@ -1,0 +1,108 @@
+"""Players over something that is still happening: a DAG being built, or a run taken one try at a time."""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from typing import Any
+
+import traitlets
+
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.views.recording import Recording
+from taskflow_lab.views.subjects import refusal
+from taskflow_lab.views.words import RUN_NEXT_TRY
+from taskflow_lab.widgets.lifetime import after_every_cell
+from taskflow_lab.widgets.player import Player
+
+_live: weakref.WeakSet[LivePlayer] = weakref.WeakSet()
+
+
+class _FreshStep(traitlets.Int[int, int]):
+    """Reading `step` first catches up, since outside IPython there is no end of a cell to wait for."""
+
+    def get(self, obj: Any, cls: Any = None) -> int | None:
+        obj._catch_up()
+        return super().get(obj, cls)
+
+
+class LivePlayer(Player):
+    """Redrawn after any cell that made its subject's trace longer."""
+
+    step = _FreshStep(0).tag(sync=True)
+
+    def __init__(self, subject: DAG | DagRun) -> None:
+        self._subject, self._seen = subject, len(subject.trace)
+        super().__init__(subject, -1)
+        _live.add(self)
+        after_every_cell(_catch_up_all)
+
+    def _catch_up(self) -> None:
+        if self._seen != len(self._subject.trace):
+            self._seen = len(self._subject.trace)
+            self._refresh()
+
+    def _refresh(self) -> None:
+        self.show(self._subject, -1)
+
+    @property
+    def _recording(self) -> Recording:
+        self._catch_up()
+        return super()._recording
+
+
+class Watcher(LivePlayer):
+    def __init__(self, dag: DAG) -> None:
+        if not isinstance(dag, DAG):
+            raise refusal(dag, "a DAG")
+        super().__init__(dag)
+
+    def __repr__(self) -> str:
+        return f"<Watching {self._describe()}>"
+
+
+class Stepper(LivePlayer):
+    _steps_on = traitlets.Bool(True).tag(sync=True)
+
+    def __init__(self, dag: DAG | DagRun, **settings: Any) -> None:
+        if not isinstance(dag, DAG | DagRun):
+            raise refusal(dag, "a DAG")
+        if isinstance(dag, DagRun) and dag.is_finished:
+            raise ValueError(
+                "This run is over. Use lab.replay(run) to look at it, or lab.step(run.dag) for a new one."
+            )
+        if isinstance(dag, DagRun) and any(value is not None for value in settings.values()):
+            raise TypeError(
+                "This run already has its date, conf and supplied results. Pass the DAG to set them."
+            )
+        self.run = dag if isinstance(dag, DagRun) else DagRun(dag, **settings)
+        super().__init__(self.run)
+        self.offer(RUN_NEXT_TRY, Stepper._press)
+
+    def advance(self) -> bool:
+        """What a press does: really execute the next try. False once the run is over."""
+        try:
+            return self.run.step()
+        finally:
+            self._catch_up()
+
+    def _press(self) -> None:
+        # The run records that it was interrupted, and there is no cell for the exception to stop.
+        with contextlib.suppress(KeyboardInterrupt):
+            self.advance()
+
+    def _refresh(self) -> None:
+        with self.hold_sync():
+            super()._refresh()
+            if self.run.is_finished:
+                self.offer("")
+
+    def __repr__(self) -> str:
+        return f"<Stepping {self._describe()}>"
+
+
+def _catch_up_all(_result: Any) -> None:
+    for player in list(_live):
+        if player.comm is not None:
+            player._catch_up()

@@ -1,0 +1,56 @@
+// The list of findings. A click on one goes to the step that shows it.
+import { fill, h, setAttribute } from "./dom.js";
+
+/** @typedef {import("./reel.js").Finding} Finding */
+
+/** Findings quote code in backticks. @param {string} text */
+function withCode(text) {
+  return text.split(/`([^`\n]+)`/).map((piece, position) => (position % 2 ? h("code", {}, piece) : piece));
+}
+
+/** @param {Finding[]} findings @param {import("./reel.js").Words} words @param {(finding: Finding) => void} onPick */
+export function createFindings(findings, words, onPick) {
+  const items = findings.map((finding) => {
+    const about = [finding.line && fill(words.line, `${finding.line}`), finding.code];
+    if (finding.lesson) about.push(fill(words.lesson, finding.lesson));
+    return h(
+      "button",
+      {
+        type: "button",
+        class: "tfl-finding",
+        "data-severity": finding.severity,
+        onclick: () => onPick(finding),
+      },
+      h("span", { class: "tfl-severity" }, words.severities[finding.severity]),
+      h("span", { class: "tfl-message" }, ...withCode(finding.message)),
+      h("span", { class: "tfl-fix" }, h("b", {}, words.fix), " ", ...withCode(finding.fix)),
+      h("span", { class: "tfl-note" }, about.filter(Boolean).join(" · ")),
+    );
+  });
+  const list = h("div", { class: "tfl-finding-list" }, ...items);
+  const summary = h("summary", {}, `${words.findings} (${findings.length})`);
+  const isSerious = findings.some((finding) => finding.severity !== "note");
+  return {
+    element: h(
+      "details",
+      { class: "tfl-findings", open: isSerious, hidden: !findings.length },
+      summary,
+      list,
+    ),
+    /** @param {number} step */
+    show(step) {
+      items.forEach((item, number) =>
+        setAttribute(item, "aria-current", findings[number].step === step && "step"),
+      );
+    },
+    /** @param {Finding} finding */
+    reveal(finding) {
+      list.parentElement?.setAttribute("open", "");
+      const item = items[findings.indexOf(finding)];
+      const isHidden =
+        item.offsetTop < list.scrollTop ||
+        item.offsetTop + item.offsetHeight > list.scrollTop + list.clientHeight;
+      if (isHidden) list.scrollTop = item.offsetTop;
+    },
+  };
+}

@@ -1,0 +1,150 @@
+// The Objects pane, which gives way to the TaskInstance during a run, and to the details of whatever is clicked.
+import { fill, h, iconButton, pane, plain, setText } from "./dom.js";
+import { RUN } from "./reel.js";
+
+const MOST_EDGES = 12;
+const HEADING = 26;
+
+/**
+ * @param {import("./reel.js").Reel} reel
+ * @param {import("./reel.js").Words} words
+ * @param {(pick: import("./graph.js").Pick | null, step?: number) => void} onPick
+ */
+export function createInspector(reel, words, onPick) {
+  const { recording } = reel;
+  const { labels, ends } = recording.drawing;
+  const body = h("div", { class: "tfl-cards", tabindex: -1 });
+  const close = iconButton(words.close, "✕", () => onPick(null));
+  const element = pane(words.objects, body, close);
+  const title = /** @type {Element} */ (element.querySelector(".tfl-pane-title"));
+  element.classList.add("tfl-inspector");
+
+  /** @param {number} card @param {number} step */
+  function makeCard(card, step) {
+    const [kind, name] = recording.cards[card];
+    const heading = h("header", {}, h("span", { class: "tfl-kind" }, kind), h("code", {}, name));
+    const rows = h("dl");
+    const output = h("pre", { class: "tfl-output" });
+    const errors = [];
+    for (const [label, value] of reel.entries(card, step)) {
+      const [style, state, hollow] = value[0].split(" ");
+      const fresh = reel.get(card, label, step - 1) !== value;
+      if (style === "output") output.append(value[1]);
+      else if (style === "error")
+        errors.push(h("pre", { class: "tfl-error", "data-fresh": fresh }, value[1]));
+      else if (style === "state") {
+        heading.append(
+          h("span", { class: "tfl-state", "data-state": state, "data-hollow": !!hollow }, value[1]),
+        );
+      } else {
+        const before = value.length > 2 && h("span", { class: "tfl-before" }, `${value[1]} → `);
+        const text = h(
+          "dd",
+          { class: style ? "tfl-prose" : null, "data-fresh": fresh },
+          before,
+          plain(value.at(-1)),
+        );
+        rows.append(h("dt", {}, label), text);
+      }
+      if (style === "output" && fresh) output.dataset.fresh = "";
+    }
+    if (output.firstChild) rows.append(h("dt", {}, words.printed), h("dd", {}, output));
+    return h("article", { class: "tfl-card" }, heading, rows, ...errors);
+  }
+
+  /** @param {string} label @param {() => void} onclick */
+  const action = (label, onclick) => h("button", { type: "button", class: "tfl-link", onclick }, label);
+  const edgeName = (/** @type {number} */ edge) => ends[edge].map((node) => labels[node]).join(" → ");
+
+  /** @param {number} node @param {number} chosen an instance's card @param {number} step */
+  function nodeDetails(node, chosen, step) {
+    const [operator, made, outcome] = recording.tasks[node];
+    const pick = { node, card: chosen };
+    const instances = reel.instances(node, step);
+    const [instance] = instances.find(([card]) => card === chosen) ?? instances[0] ?? [-1];
+    const options = instances.map(([card, index]) =>
+      h(
+        "option",
+        { value: card, selected: card === instance },
+        `[${index}] ${reel.get(card, "state", step)?.[1]}`,
+      ),
+    );
+    const chooser = h("select", { "aria-label": words.instances }, ...options);
+    chooser.addEventListener("change", () => {
+      onPick({ node, card: Number(chooser.value) });
+      body.querySelector("select")?.focus();
+    });
+    const edges = [...ends.keys()].filter(
+      (edge) => ends[edge].includes(node) && recording.edges[edge] <= step,
+    );
+    const links = edges
+      .slice(0, MOST_EDGES)
+      .map((edge) => action(edgeName(edge), () => onPick({ edges: [edge] })));
+    return [
+      h(
+        "div",
+        { class: "tfl-actions" },
+        instances.length > 1 && chooser,
+        made > 0 && action(words.goMade, () => onPick(pick, made)),
+        outcome > 0 && action(words.goOutcome, () => onPick(pick, outcome)),
+      ),
+      ...(instance >= 0 ? [makeCard(instance, step)] : []),
+      ...(made > step ? [h("p", { class: "tfl-empty" }, fill(words.notMadeYet, labels[node]))] : []),
+      ...(made > 0 && made <= step ? [makeCard(operator, step)] : []),
+      h(
+        "div",
+        { class: "tfl-actions" },
+        ...links,
+        edges.length > MOST_EDGES && fill(words.moreEdges, edges.length - MOST_EDGES),
+      ),
+    ];
+  }
+
+  /** @param {number[]} edges @param {number} step */
+  function edgeDetails(edges, step) {
+    const present = edges.filter((edge) => recording.edges[edge] <= step);
+    const cards = present.slice(0, MOST_EDGES).map((edge) => {
+      const made = recording.edges[edge];
+      return h(
+        "article",
+        { class: "tfl-card" },
+        h("header", {}, h("span", { class: "tfl-kind" }, words.edge), h("code", {}, edgeName(edge))),
+        h("p", { class: "tfl-prose" }, ...reel.step(made).sentence()),
+        h(
+          "div",
+          { class: "tfl-actions" },
+          action(words.goMade, () => onPick({ edges }, made)),
+        ),
+      );
+    });
+    const more = present.length - cards.length;
+    return more ? [...cards, h("p", { class: "tfl-empty" }, fill(words.moreEdges, more))] : cards;
+  }
+
+  /** @param {number} step @param {import("./graph.js").Pick | null} picked */
+  function show(step, picked) {
+    const { cards, phase } = reel.step(step);
+    if (element.contains(document.activeElement)) {
+      /** @type {HTMLElement | null} */ (element.closest(".tfl"))?.focus({ preventScroll: true });
+    }
+    close.hidden = !picked;
+    setText(
+      title,
+      picked ? words.selected : phase === RUN && cards.length > 1 ? words.instance : words.objects,
+    );
+    if (picked?.edges) body.replaceChildren(...edgeDetails(picked.edges, step));
+    else if (picked) body.replaceChildren(...nodeDetails(picked.node ?? 0, picked.card ?? -1, step));
+    else if (cards.length) body.replaceChildren(...cards.map((card) => makeCard(card, step)));
+    else body.replaceChildren(h("p", { class: "tfl-empty" }, words.nothingYet));
+  }
+
+  /** Scroll to what this step changed on its first card. This measures, so it comes after all the drawing. */
+  function revealChange(/** @type {boolean} */ wanted) {
+    const changed = wanted ? body.firstElementChild?.querySelector("[data-fresh]") : null;
+    const { offsetTop = 0, offsetHeight = 0 } = /** @type {HTMLElement | null} */ (changed) ?? {};
+    const bottom = offsetTop + offsetHeight + 8 - body.clientHeight;
+    body.scrollTop = changed?.matches("pre") ? bottom : Math.min(bottom, offsetTop - HEADING);
+  }
+
+  return { element, show, revealChange };
+}

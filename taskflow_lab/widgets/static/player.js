@@ -1,0 +1,82 @@
+// The player, as both the widget and the exported file use it: a tab for each DAG, and one stage.
+import { h, setAttribute, setText } from "./dom.js";
+import { createStage } from "./stage.js";
+
+/**
+ * @typedef {object} Data
+ * @property {import("./reel.js").Words} words
+ * @property {import("./reel.js").Recording[]} recordings
+ * @property {number} [start] the step to open at
+ * @property {number} [tab]
+ *
+ * @typedef {object} Options
+ * @property {(step: number, tab: number) => void} [onStep]
+ * @property {() => void} [onPress] the offered button was pressed
+ * @property {() => void} [onEnd] a move forward from the last step
+ */
+
+/** @param {HTMLElement} element @param {Data} data @param {Options} [options] */
+export function mount(element, data, options = {}) {
+  // JupyterLab leaves what has the class mathjax_ignore alone, so dollar signs stay as they are.
+  const root = h("div", {
+    class: "tfl tfl-player mathjax_ignore tex2jax_ignore",
+    tabindex: 0,
+    role: "group",
+  });
+  const offer = h("button", {
+    type: "button",
+    class: "tfl-offer",
+    hidden: true,
+    onclick: () => options.onPress?.(),
+  });
+  const pace = { coarse: false };
+  /** @type {ReturnType<typeof createStage> | undefined} */
+  let stage;
+  /** The step that each tab was left at. @type {number[]} */
+  let places = [];
+  let current = 0;
+
+  /** @param {number} tab @param {number} step */
+  function open(tab, step) {
+    const { words, recordings } = data;
+    const hadFocus = root.contains(document.activeElement);
+    const tabs = recordings.map((recording, number) => {
+      const onclick = () => open(number, places[number] ?? 0);
+      return h("button", { type: "button", "aria-pressed": `${number === tab}`, onclick }, recording.title);
+    });
+    const title =
+      tabs.length > 1
+        ? h("div", { class: "tfl-choice tfl-tabs", role: "group", "aria-label": words.tabs }, ...tabs)
+        : h("span", { class: "tfl-title" }, recordings[tab].title);
+    const onStep = (/** @type {number} */ shown) => options.onStep?.((places[tab] = shown), tab);
+    stage?.destroy();
+    current = tab;
+    stage = createStage(root, recordings[tab], words, { title, offer, pace, onStep, onEnd: options.onEnd });
+    stage.go(step);
+    if (hadFocus) root.focus({ preventScroll: true });
+  }
+
+  element.replaceChildren(root);
+  open(data.tab ?? 0, data.start ?? 0);
+  return {
+    /** @param {number} step */
+    go: (step, tab = current) => (tab === current ? stage?.go(step) : open(tab, step)),
+    /** @param {Data} next */
+    load(next) {
+      [data, places] = [next, []];
+      open(next.tab ?? 0, next.start ?? 0);
+    },
+    /** @param {string} label @param {boolean} busy */
+    offer(label, busy) {
+      if (!label && document.activeElement === offer) root.focus({ preventScroll: true });
+      offer.hidden = !label;
+      setText(offer, busy ? data.words.working : label);
+      setAttribute(offer, "aria-disabled", `${busy}`);
+    },
+    focus: () => root.focus({ preventScroll: true }),
+    destroy() {
+      stage?.destroy();
+      root.remove();
+    },
+  };
+}

@@ -1,0 +1,93 @@
+// Reads a recording (see views/script.py) at any step. Nothing here depends on how the step was reached.
+import { countUpTo, sentence } from "./dom.js";
+
+/**
+ * @typedef {string | number} Key
+ * @typedef {any[]} Value
+ * @typedef {Record<string, any>} Words
+ * @typedef {{code: string, severity: string, line: number | null, message: string, fix: string,
+ *   lesson: string, step: number, node: number, span: number}} Finding
+ * @typedef {{name: string, lines: [string, string][][]}} Source
+ * @typedef {object} Recording
+ * @property {string} title
+ * @property {any[][]} steps
+ * @property {number[]} stops
+ * @property {string[]} templates
+ * @property {Record<string, [string, string]>} airflow
+ * @property {[string, string][]} cards kind and title
+ * @property {[number, number, number, [number, number][]][]} tasks card, made, outcome and instances
+ * @property {number[]} edges the step that made each
+ * @property {Source[]} sources
+ * @property {number[][]} spans source, line, column, end line, end column and whether it is exact
+ * @property {Finding[]} findings
+ * @property {import("./graph.js").Drawing} drawing
+ */
+
+export const RUN = 2;
+
+export class Reel {
+  /** @param {Recording} recording */
+  constructor(recording) {
+    this.recording = recording;
+    this.last = recording.steps.length - 1;
+    /** @type {Map<Key, Map<Key, {steps: number[], values: (Value | null)[]}>>} */
+    this.tables = new Map();
+    /** The first step of each phase, or -1. */
+    this.phaseStarts = [0, 1, RUN].map((phase) => recording.steps.findIndex((step) => step[4] === phase));
+    recording.steps.forEach((step, number) => {
+      for (const [name, key, value] of step[9]) {
+        let table = this.tables.get(name);
+        if (!table) this.tables.set(name, (table = new Map()));
+        const history = table.get(key);
+        if (history) {
+          history.steps.push(number);
+          history.values.push(value);
+        } else table.set(key, { steps: [number], values: [value] });
+      }
+    });
+  }
+
+  /** @param {number} number */
+  step(number) {
+    const [template, values, airflow, span, phase, node, edge, xcom, cards] = this.recording.steps[number];
+    return {
+      sentence: () => sentence(this.recording.templates[template], values),
+      airflow: this.recording.airflow[airflow],
+      span: /** @type {number} */ (span),
+      phase: /** @type {number} */ (phase),
+      node: /** @type {number} */ (node),
+      edge: /** @type {number} */ (edge),
+      xcom: /** @type {Value | null} */ (xcom),
+      cards: /** @type {number[]} */ (cards),
+    };
+  }
+
+  /** @param {Key} table @param {Key} key @param {number} step */
+  get(table, key, step) {
+    const history = this.tables.get(table)?.get(key);
+    return history?.values[countUpTo(history.steps, step) - 1] ?? null;
+  }
+
+  /**
+   * The entries of a table, in order of first appearance.
+   * @param {Key} table @param {number} step
+   */
+  entries(table, step) {
+    /** @type {[Key, Value][]} */
+    const found = [];
+    for (const [key, history] of this.tables.get(table) ?? []) {
+      if (history.steps[0] > step) break;
+      const value = history.values[countUpTo(history.steps, step) - 1];
+      if (value) found.push([key, value]);
+    }
+    return found;
+  }
+
+  /**
+   * The card and map index of each instance that a task has at this step.
+   * @param {number} node @param {number} step
+   */
+  instances(node, step) {
+    return this.recording.tasks[node][3].filter(([card]) => this.get(card, "state", step));
+  }
+}

@@ -1,0 +1,59 @@
+// The player inside Jupyter: the other half of widgets/player.py.
+import { unpack } from "./payload.js";
+import { mount } from "./player.js";
+import { syncStep } from "./sync.js";
+
+/** @param {{model: import("./sync.js").Model, el: HTMLElement}} view */
+async function render({ model, el }) {
+  /** @type {ReturnType<typeof mount> | undefined} */
+  let player;
+  let loading = 0;
+  let busy = false;
+  // One message can bring a new recording, tab and step, which are announced one by one and in any order.
+  const follow = () => queueMicrotask(() => loading || player?.go(model.get("step"), model.get("tab")));
+  const report = syncStep(model, follow);
+  const showOffer = () => player?.offer(model.get("_offer"), busy);
+
+  function press() {
+    if (busy || !model.get("_offer")) return;
+    busy = true;
+    report.flush();
+    model.send("press");
+    showOffer();
+  }
+
+  async function load() {
+    const packed = model.get("_packed");
+    report.forget();
+    loading++;
+    const unpacked = await unpack(packed).finally(() => loading--);
+    if (packed !== model.get("_packed")) return;
+    const data = { ...unpacked, tab: model.get("tab"), start: model.get("step") };
+    if (player) player.load(data);
+    else {
+      const onEnd = model.get("_steps_on") ? press : undefined;
+      player = mount(el, data, { onStep: (step, tab) => report(step, { tab }), onPress: press, onEnd });
+    }
+    showOffer();
+  }
+
+  /** @type {Record<string, () => void>} */
+  const listeners = {
+    "change:_packed": load,
+    "change:tab": follow,
+    "change:_offer": showOffer,
+    "msg:custom"() {
+      busy = false;
+      showOffer();
+    },
+  };
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  await load();
+  return () => {
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    report.destroy();
+    player?.destroy();
+  };
+}
+
+export default { render };
