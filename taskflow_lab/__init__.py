@@ -1,1 +1,136 @@
-"""A teaching kit for Apache Airflow's TaskFlow API."""
+"""A teaching kit for Apache Airflow's TaskFlow API.
+
+import taskflow_lab as lab
+from taskflow_lab import DAG, dag, task    # the names of `airflow.sdk`, spelled as there
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from taskflow_lab.authoring.context import Context, get_current_context
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.authoring.dag_decorator import dag
+from taskflow_lab.authoring.decorator import TaskDecoratorCollection, _TaskDecorator, task
+from taskflow_lab.authoring.edges import EdgeModifier, Label, chain, chain_linear, cross_downstream
+from taskflow_lab.authoring.group_decorator import task_group
+from taskflow_lab.authoring.operator import BaseOperator
+from taskflow_lab.authoring.params import Param, ParamsDict
+from taskflow_lab.authoring.references import literal
+from taskflow_lab.authoring.task_group import TaskGroup
+from taskflow_lab.authoring.teardown import setup, teardown
+from taskflow_lab.authoring.variables import Variable
+from taskflow_lab.authoring.xcom_arg import XComArg
+from taskflow_lab.exceptions import (
+    AirflowException,
+    AirflowFailException,
+    AirflowSkipException,
+    LimitError,
+    NotModelledError,
+)
+from taskflow_lab.operators import decorated as _registers_the_task_decorators  # noqa: F401
+from taskflow_lab.operators.bash import BashOperator
+from taskflow_lab.operators.branch import (
+    BaseBranchOperator,
+    BranchPythonOperator,
+    ShortCircuitOperator,
+    SkipMixin,
+)
+from taskflow_lab.operators.empty import EmptyOperator
+from taskflow_lab.operators.latest_only import LatestOnlyOperator
+from taskflow_lab.operators.python import PythonOperator
+from taskflow_lab.operators.sensor import BaseSensorOperator, PokeReturnValue, PythonSensor
+from taskflow_lab.operators.subdag import SubDagOperator
+from taskflow_lab.runtime.callbacks import at_task_end
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.runtime.linear_runner import LinearTaskRunner
+from taskflow_lab.runtime.task_instance import TaskInstance
+from taskflow_lab.runtime.xcom_store import XComStore
+from taskflow_lab.states import DagRunState, TaskInstanceState, TriggerRule, WeightRule
+from taskflow_lab.timetables import (
+    CronDataIntervalTimetable,
+    CronTriggerTimetable,
+    DeltaDataIntervalTimetable,
+    DeltaTriggerTimetable,
+)
+
+if TYPE_CHECKING:
+    from taskflow_lab.authoring import macros
+    from taskflow_lab.findings import check
+    from taskflow_lab.loading import load
+    from taskflow_lab.scheduler import Scheduler, due_runs
+    from taskflow_lab.widgets import export, replay, step, watch
+    from taskflow_lab.widgets.timeline import timeline
+
+__version__ = "0.1.0"
+
+__all__ = [  # noqa: RUF022
+    # Airflow's names
+    *(
+        "DAG",
+        "dag",
+        "task",
+        "task_group",
+        "setup",
+        "teardown",
+        "TaskGroup",
+        "XComArg",
+        "Label",
+        "EdgeModifier",
+    ),
+    *("chain", "chain_linear", "cross_downstream", "Context", "get_current_context", "literal", "macros"),
+    *(
+        "Param",
+        "ParamsDict",
+        "Variable",
+        "TaskDecoratorCollection",
+        "_TaskDecorator",
+        "TaskInstance",
+        "DagRun",
+    ),
+    *("BaseOperator", "BaseBranchOperator", "BaseSensorOperator", "PokeReturnValue", "SkipMixin"),
+    *("PythonOperator", "BranchPythonOperator", "ShortCircuitOperator", "BashOperator", "EmptyOperator"),
+    *("PythonSensor", "LatestOnlyOperator", "SubDagOperator"),
+    *("TriggerRule", "WeightRule", "TaskInstanceState", "DagRunState"),
+    *("AirflowException", "AirflowFailException", "AirflowSkipException"),
+    *(
+        "CronTriggerTimetable",
+        "CronDataIntervalTimetable",
+        "DeltaTriggerTimetable",
+        "DeltaDataIntervalTimetable",
+    ),
+    # The lab's own
+    *(
+        "replay",
+        "watch",
+        "step",
+        "export",
+        "timeline",
+        "load",
+        "check",
+        "due_runs",
+        "Scheduler",
+        "at_task_end",
+    ),
+    *("XComStore", "LinearTaskRunner", "LimitError", "NotModelledError"),
+]
+
+# Imported on first use: the widgets alone take longer to import than a small DAG takes to run.
+_LAZY = {
+    **dict.fromkeys(("replay", "watch", "step", "export"), "widgets"),
+    **dict.fromkeys(("due_runs", "Scheduler"), "scheduler"),
+    "timeline": "widgets.timeline",
+    "check": "findings",
+    "load": "loading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "macros":
+        return import_module("taskflow_lab.authoring.macros")
+    if name not in _LAZY:
+        raise AttributeError(f"module 'taskflow_lab' has no attribute {name!r}")
+    return getattr(import_module(f"taskflow_lab.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

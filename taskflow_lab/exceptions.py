@@ -49,7 +49,9 @@ class AirflowRuntimeError(Exception):
 
 
 class AirflowDagCycleException(AirflowException):
-    """A task depends, through others, on itself."""
+    """A task depends, through others, on itself. `cycle` is the path, from that task round to it again."""
+
+    cycle: Sequence[str] = ()
 
 
 class AirflowTimetableInvalid(AirflowException):

@@ -86,4 +86,6 @@ def _traceback_text(error: BaseException) -> str:
         half = _MOST_FRAMES // 2
         lines[half:-half] = [f"  … {len(lines) - _MOST_FRAMES} more frames"]
     heading = ["Traceback (most recent call last):"] if lines else []
-    return "\n".join([*heading, *lines, ErrorReport(type(error).__name__, _message(error), "", None).headline])
+    return "\n".join(
+        [*heading, *lines, ErrorReport(type(error).__name__, _message(error), "", None).headline]
+    )

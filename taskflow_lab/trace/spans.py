@@ -8,7 +8,6 @@ import os
 import site
 import sys
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
@@ -81,7 +80,7 @@ def span_at(code: CodeType, instruction: int) -> Span | None:
     return _spans_of(code).at(instruction)
 
 
-def function_span(function: Callable[..., Any]) -> Span | None:
+def function_span(function: Any) -> Span | None:
     """A function's definition, from its first decorator to its last line."""
     while hasattr(function, "__wrapped__") or isinstance(function, functools.partial):
         function = function.func if isinstance(function, functools.partial) else function.__wrapped__

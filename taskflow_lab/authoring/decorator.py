@@ -1,0 +1,174 @@
+"""`@task`. Decorating makes a _TaskDecorator, and calling that makes a task. Neither runs the function."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from taskflow_lab.authoring.conditions import run_if, skip_if
+from taskflow_lab.authoring.context import DagContext, TaskContext, home_for, record
+from taskflow_lab.authoring.operator import BaseOperator
+from taskflow_lab.authoring.operator_settings import check_type
+from taskflow_lab.authoring.signatures import check_call, name_arguments, returns_a_dict, signature_of
+from taskflow_lab.authoring.teardown import mark
+from taskflow_lab.authoring.xcom_arg import PlainXComArg
+from taskflow_lab.exceptions import NotModelledError
+from taskflow_lab.trace.events import DecoratorCalled, FunctionDecorated, TaskMadeInsideTask, XComArgReturned
+from taskflow_lab.trace.spans import caller_span, function_span
+from taskflow_lab.trace.values import briefs, name_of
+
+if TYPE_CHECKING:
+    from taskflow_lab.authoring.node import AbstractOperator
+
+_NOT_MODELLED = (
+    *("virtualenv", "external_python", "branch_virtualenv", "branch_external_python"),
+    *("docker", "kubernetes", "kubernetes_cmd", "pyspark", "snowpark", "sftp_sensor", "sql", "stub"),
+)
+
+
+class TaskDecoratorCollection:
+    """The type of `task`. `task.bash` looks up the "bash" decorator, and plain `task` the "python" one."""
+
+    run_if = staticmethod(run_if)
+    skip_if = staticmethod(skip_if)
+
+    def __init__(self) -> None:
+        self._operator_classes: dict[str, type[BaseOperator]] = {}
+
+    def __call__(self, python_callable: Any = None, **kwargs: Any) -> Any:
+        return self.python(python_callable, **kwargs)
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name in _NOT_MODELLED:
+            raise NotModelledError(f"@task.{name}", "A plain @task gives the same graph.")
+        if name.startswith("_") or name not in self._operator_classes:
+            raise AttributeError(f"There is no decorator @task.{name}.")
+
+        def decorate(python_callable: Any = None, **kwargs: Any) -> Any:
+            if python_callable is None:  # written with brackets, as in @task(retries=2)
+                return functools.partial(decorate, **kwargs)
+            return _TaskDecorator(python_callable, self._operator_classes[name], name, kwargs)
+
+        return decorate
+
+    def __repr__(self) -> str:
+        return "<TaskDecoratorCollection>"
+
+
+task = TaskDecoratorCollection()
+
+
+class _TaskDecorator:
+    """A recipe for tasks: a function, and the arguments for the operator that will hold it."""
+
+    role: Literal["setup", "teardown"] | None = None
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        operator_class: type[BaseOperator],
+        kind: str,
+        kwargs: dict[str, Any],
+    ) -> None:
+        if not callable(function):
+            raise TypeError('@task takes keyword arguments only, as in @task(task_id="name").')
+        if "self" in signature_of(function).parameters:
+            raise TypeError("@task cannot decorate a method.")
+        for name, value in kwargs.items():
+            check_type(name, value)
+        functools.update_wrapper(self, function, updated=())
+        self.function = function
+        self.operator_class = operator_class
+        self.kwargs = {"task_id": name_of(function), **kwargs}
+        if self.kwargs.get("multiple_outputs") is None:
+            self.kwargs["multiple_outputs"] = returns_a_dict(function)
+        spelling = "@task" if kind == "python" else f"@task.{kind}"
+        self._decorated = FunctionDecorated(name_of(function), spelling, span=function_span(function))
+        if dag := DagContext.get_current():
+            dag.introduce(self._decorated, earlier=False)
+        else:
+            record(self._decorated)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> PlainXComArg:
+        """Make an operator, which registers and wires itself, and return a reference to its result."""
+        return self._make_task(
+            "call",
+            name_arguments(self.function, args, kwargs),
+            lambda settings: self.operator_class(**{**settings, "op_args": args, "op_kwargs": kwargs}),
+        )
+
+    def _make_task(
+        self, method: Any, arguments: dict[str, Any], make: Callable[[dict[str, Any]], AbstractOperator]
+    ) -> PlainXComArg:
+        span, settings = caller_span(), {"python_callable": self.function, **self.kwargs}
+        if self.role == "teardown" and "trigger_rule" in settings:
+            raise ValueError("A teardown has a trigger rule of its own, which cannot be changed.")
+        counts_for_run = settings.pop("on_failure_fail_dagrun", False)
+        called = DecoratorCalled(name_of(self.function), briefs(arguments), method, span=span)
+        dag, _ = home_for(settings.get("dag"), settings.get("task_group"))
+        if dag:
+            dag.introduce(self._decorated, earlier=True)
+            dag.trace.add(called)
+        elif running := TaskContext.get_current():
+            running["ti"].record(TaskMadeInsideTask, called.function, span=span)
+
+        operator = make(settings)
+
+        if not dag:
+            operator._unfiled[:0] = [self._decorated, called]
+        operator.on_failure_fail_dagrun = counts_for_run
+        operator.doc_md = operator.doc_md or self.function.__doc__
+        if self.role:
+            mark(operator, self.role)
+        operator._record(XComArgReturned(operator.task_id, span=span))
+        return PlainXComArg(operator)
+
+    def override(self, **kwargs: Any) -> Self:
+        """A copy with other operator arguments, such as `task_id` or `retries`."""
+        for name, value in kwargs.items():
+            check_type(name, value)
+        changed = copy.copy(self)
+        changed.kwargs = self.kwargs | kwargs
+        return changed
+
+    def partial(self, **kwargs: Any) -> Self:
+        """Fix some of the function's arguments, before expanding over the others."""
+        from taskflow_lab.authoring.mapping import decorated
+
+        return self.override(op_kwargs=decorated.partial(self, kwargs))
+
+    def expand(self, **kwargs: Any) -> PlainXComArg:
+        """One task that gets an instance for each item, or each combination of items, at run time."""
+        from taskflow_lab.authoring.mapping import decorated
+
+        return decorated.expand(self, kwargs)
+
+    def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> PlainXComArg:
+        """Like `expand`, with one dict of arguments for each instance."""
+        from taskflow_lab.authoring.mapping import decorated
+
+        return decorated.expand_kwargs(self, kwargs, strict)
+
+    def __repr__(self) -> str:
+        return f"<_TaskDecorator: {name_of(self.function)}>"
+
+
+class DecoratedOperator(BaseOperator):
+    """What an operator made by `@task` adds: an id that is always free, and a check of the call."""
+
+    def __init__(
+        self, *, python_callable: Any, task_id: str, op_args: Any = (), op_kwargs: Any = None, **kwargs: Any
+    ) -> None:
+        if kwargs["dag"] and not self._for_one_try:
+            task_id = kwargs["dag"].unique_task_id(task_id, kwargs["task_group"])
+        defaults, parameters = kwargs["default_args"], signature_of(python_callable).parameters
+        op_kwargs = {name: defaults[name] for name in parameters if name in defaults} | (op_kwargs or {})
+        check_call(python_callable, op_args, op_kwargs)
+        super().__init__(
+            python_callable=python_callable, task_id=task_id, op_args=op_args, op_kwargs=op_kwargs, **kwargs
+        )
+
+    def iter_mutable_arguments(self) -> Iterator[tuple[str, Any]]:
+        return self.iter_arguments()  # `op_args` and `op_kwargs` themselves were made for this call alone

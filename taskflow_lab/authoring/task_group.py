@@ -1,0 +1,164 @@
+"""TaskGroup: a box around tasks. It prefixes their ids and can be wired as one, but never runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from taskflow_lab.authoring.context import TaskGroupContext, home_for
+from taskflow_lab.authoring.dependencies import DependencyMixin
+from taskflow_lab.authoring.ids import IdSet, split_suffix, validate_key
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.references import check_nesting
+from taskflow_lab.exceptions import DuplicateTaskIdFound
+from taskflow_lab.trace.events import GroupCreated
+from taskflow_lab.trace.spans import caller_span
+
+if TYPE_CHECKING:
+    from taskflow_lab.authoring.dag import DAG
+    from taskflow_lab.authoring.mapping.expand_input import ExpandInput
+
+
+class TaskGroup(DependencyMixin):
+    """Every DAG has a root group, whose id is None, around all of its tasks."""
+
+    expand_input: ExpandInput | None = None
+
+    def __init__(
+        self,
+        group_id: str | None,
+        group_display_name: str = "",
+        prefix_group_id: bool = True,
+        parent_group: TaskGroup | None = None,
+        dag: DAG | None = None,
+        default_args: Mapping[str, Any] | None = None,
+        tooltip: str = "",
+        ui_color: str = "CornflowerBlue",
+        ui_fgcolor: str = "#000",
+        add_suffix_on_collision: bool = False,
+    ) -> None:
+        if group_id is not None:
+            validate_key(group_id, of_group=True)
+            dag, parent_group = home_for(dag, parent_group)
+        if dag is None:
+            raise RuntimeError("A TaskGroup needs a DAG. Make it inside `with DAG(...):` or pass it `dag=`.")
+        if not isinstance(tooltip, str):
+            raise TypeError(f"A group's tooltip must be a string, not {type(tooltip).__name__}.")
+        self.dag, self.parent_group = dag, parent_group
+        self.prefix_group_id, self.tooltip = prefix_group_id, tooltip
+        self.ui_color, self.ui_fgcolor = ui_color, ui_fgcolor
+        self.children: dict[str, AbstractOperator | TaskGroup] = {}
+        self.upstream_task_ids = IdSet()
+        self.group_id: str | None = None
+        self.label = group_display_name
+        self.default_args: dict[str, Any] = {}
+        self.mapped_group: TaskGroup | None = None
+        self._depth = 0
+        if group_id and parent_group:
+            self._join(parent_group, self._free_label(parent_group, group_id, add_suffix_on_collision))
+            self.default_args = {**parent_group.default_args, **(default_args or {})}
+
+    def _free_label(self, parent: TaskGroup, label: str, add_suffix: bool) -> str:
+        def taken(label: str) -> bool:
+            return parent.child_id(label) in self.dag.task_group_dict or self.dag.has_task(
+                parent.child_id(label)
+            )
+
+        if taken(label) and not add_suffix:
+            raise DuplicateTaskIdFound(f"DAG {self.dag.dag_id!r} already has a task or group {label!r}.")
+        if not taken(label):
+            return label
+        stem = parent.child_id(split_suffix(label)[0])
+        suffixes = [suffix for known, suffix in map(split_suffix, self.dag.task_group_dict) if known == stem]
+        return f"{split_suffix(label)[0]}__{max(suffixes, default=0) + 1}"
+
+    def _join(self, parent: TaskGroup, label: str) -> None:
+        self._depth = parent._depth + 1
+        check_nesting(self._depth, f"Group {label!r}")
+        self.group_id = parent.child_id(label)
+        self.label = self.label or label
+        self.mapped_group = self if self.expand_input else parent.mapped_group
+        parent.children[self.group_id] = self.dag.task_group_dict[self.group_id] = self
+        mapped = self.expand_input is not None
+        self.dag.trace.add(
+            GroupCreated(self.group_id, parent.group_id, self.label, self.tooltip, mapped, span=caller_span())
+        )
+
+    @property
+    def is_root(self) -> bool:
+        return self.group_id is None
+
+    @property
+    def task_group(self) -> TaskGroup | None:
+        return self.parent_group
+
+    def child_id(self, label: str) -> str:
+        return f"{self.group_id}.{label}" if self.prefix_group_id and self.group_id else label
+
+    def get_child_by_label(self, label: str) -> AbstractOperator | TaskGroup:
+        return self.children[self.child_id(label)]
+
+    def __enter__(self) -> Self:
+        TaskGroupContext.push(self)
+        return self
+
+    def __exit__(self, error_type: object, *error: object) -> None:
+        TaskGroupContext.pop()
+
+    def __iter__(self) -> Iterator[AbstractOperator]:
+        """Every task inside, at any depth."""
+        for child in self.children.values():
+            yield from child if isinstance(child, TaskGroup) else [child]
+
+    @property
+    def roots(self) -> list[AbstractOperator]:
+        inside = {task.task_id: task for task in self}
+        return [task for task in inside.values() if not any(up in inside for up in task.upstream_task_ids)]
+
+    @property
+    def leaves(self) -> list[AbstractOperator]:
+        """The last tasks inside. What follows a group waits for its work, not for its teardowns."""
+        inside = {task.task_id: task for task in self}
+        queue = [
+            task for task in inside.values() if not any(down in inside for down in task.downstream_task_ids)
+        ]
+        seen = {task.task_id for task in queue}
+        for teardown in queue:
+            for parent in teardown.upstream_list if teardown.is_teardown else ():
+                children = [child for child in parent.downstream_list if child.task_id in inside]
+                is_last = parent.is_teardown or (not parent.is_setup and all(c.is_teardown for c in children))
+                if is_last and parent.task_id in inside and parent.task_id not in seen:
+                    seen.add(parent.task_id)
+                    queue.append(parent)
+        return [task for task in queue if not task.is_teardown]
+
+    def get_roots(self) -> Iterator[AbstractOperator]:
+        return iter(self.roots)
+
+    def get_leaves(self) -> Iterator[AbstractOperator]:
+        return iter(self.leaves)
+
+    def update_relative(self, other: DependencyMixin, upstream: bool = True) -> None:
+        if upstream and not isinstance(other, TaskGroup):
+            for task in other.roots:
+                self.upstream_task_ids.add(task.task_id)
+
+    def _set_relatives(self, others: Sequence[Any], upstream: bool) -> None:
+        """The edges go to the tasks that are inside at this moment. Later ones get none."""
+        ends = self.roots if upstream else self._leaves_or_what_came_before()
+        for other in others:
+            self.update_relative(other, upstream)
+        for task in ends:
+            task._set_relatives(others, upstream)
+
+    def _leaves_or_what_came_before(self) -> list[AbstractOperator]:
+        """An empty group in the middle of a chain passes the edge through."""
+        group: TaskGroup | None = self
+        while group:
+            if tasks := group.leaves or [self.dag.get_task(task_id) for task_id in group.upstream_task_ids]:
+                return tasks
+            group = group.parent_group
+        return []
+
+    def __repr__(self) -> str:
+        return f"<TaskGroup: {self.group_id}>"

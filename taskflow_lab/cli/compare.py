@@ -1,0 +1,35 @@
+"""`taskflow-lab compare`."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import click
+
+from taskflow_lab.cli import common
+from taskflow_lab.compare import AirflowUnusable, compare_files
+from taskflow_lab.exceptions import DagFileError, ParamValidationError
+
+
+@click.command("compare")
+@click.argument("file")
+@click.option(
+    "--airflow", "python", required=True, metavar="PYTHON", help="An interpreter that has Airflow 3."
+)
+@common.run_options
+def command(file: str, python: str, **options: Any) -> None:
+    """Run FILE here and on real Airflow, and list the differences. Its tasks execute twice."""
+    common.echo("Running here, then on Airflow, which takes a while to start...", err=True)
+    try:
+        with common.stdout_kept_clean():
+            found = compare_files([file], python, **options)[file]
+    except (AirflowUnusable, DagFileError, ParamValidationError) as error:
+        common.refuse(str(error))
+    for line in found:
+        common.echo(line)
+    if found:
+        sys.exit(common.FOUND_A_PROBLEM)
+    common.echo(
+        "No differences: the lab and Airflow agree on the graph, states, tries, XComs and parse errors."
+    )

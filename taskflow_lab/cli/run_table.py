@@ -1,0 +1,71 @@
+"""A finished run as a table for the terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import click
+
+from taskflow_lab.authoring.xcom_arg import RETURN_KEY
+from taskflow_lab.cli.common import echo
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.runtime.task_instance import TaskInstance
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.events import Instance, RunCreated
+from taskflow_lab.trace.fold import InstanceFacts, fold
+from taskflow_lab.trace.values import shorten
+
+_COLOURS = {
+    State.SUCCESS: "green",
+    State.FAILED: "red",
+    State.UPSTREAM_FAILED: "yellow",
+    State.SKIPPED: "magenta",
+}
+_RESULT_WIDTH = 100
+_WIDEST_ID = 50
+
+
+def print_run(run: DagRun) -> None:
+    instances = run.get_task_instances()
+    counts = Counter(str(ti.state or "not run") for ti in instances)
+    summary = ", ".join(f"{count:,} {state}" for state, count in counts.items()) or "no tasks"
+    echo(f"{run.dag_id}, run of {run.logical_date.isoformat()}: {run.state} ({summary})")
+    width = min(max([len("task"), *(len(str(ti.instance)) for ti in instances)]), _WIDEST_ID)
+    if instances:
+        echo(f"\n  {'task':<{width}}  {'state':<15}  tries  result")
+    for ti in instances:
+        echo(f"  {ti.instance!s:<{width}}  ", end="")
+        click.secho(f"{ti.state or 'not run':<15}", fg=_COLOURS.get(ti.state or State.QUEUED), nl=False)
+        echo(f"  {ti.try_number:>5}  {shorten(_result(ti).partition(chr(10))[0], _RESULT_WIDTH)}".rstrip())
+    for instance, facts in fold(run.trace).instances.items():
+        _print_output(instance, facts)
+    created = run.trace[0]
+    if isinstance(created, RunCreated) and created.left_out:
+        names = shorten(", ".join(created.left_out))
+        echo(f"\nNot part of this run, as its date is outside their start and end dates: {names}")
+    echo()
+
+
+def _result(ti: TaskInstance) -> str:
+    row = ti.dag_run.xcom._get(ti.dag_id, ti.run_id, ti.task_id, ti.map_index, RETURN_KEY)
+    kind = ti.cause.kind if ti.cause else ""
+    if kind == "placeholder":
+        return f"placeholder: {ti.task.task_type} did no work"
+    if ti.state is State.SUCCESS or not ti.cause:
+        return f"{'supplied: ' if kind == 'supplied' else ''}{row.brief if row else ''}"
+    if kind in ("raised", "supplied", "stopped"):
+        return ti.cause.detail
+    if kind == "map_empty":
+        return "nothing to expand over"
+    names = ", ".join(str(instance) for instance, _ in ti.cause.by)
+    return f"not chosen by {names}" if kind == "branch" else f"because of {names}" if names else ""
+
+
+def _print_output(instance: Instance, facts: InstanceFacts) -> None:
+    failed = facts.raised and facts.state is State.FAILED and "\n" in facts.raised.traceback
+    text = "\n".join(
+        filter(None, [facts.output.rstrip(), facts.raised.traceback if failed and facts.raised else ""])
+    )
+    if text:
+        echo(f"\n  {instance}:")
+        echo("\n".join(f"    {line}" for line in text.split("\n")))

@@ -1,0 +1,80 @@
+"""Starting the recorder in another interpreter, the one that has Airflow."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from taskflow_lab.authoring.variables import Variable
+from taskflow_lab.compare.differences import differences
+from taskflow_lab.compare.results import Result, result_of
+from taskflow_lab.exceptions import DagFileError
+from taskflow_lab.loading import parse_file
+from taskflow_lab.loading.airflow_names import CURRENT_MODULES
+from taskflow_lab.runtime.dag_run import DagRun
+
+_RECORDER = Path(__file__).with_name("recorder.py")
+_LOG_LINES_SHOWN = 6
+FilePath = str | os.PathLike[str]
+
+
+class AirflowUnusable(Exception):
+    """The interpreter is missing, has no Airflow 3, or has one that cannot run a trivial task."""
+
+
+def compare_files(
+    paths: Iterable[FilePath],
+    airflow_python: FilePath,
+    logical_date: datetime | None = None,
+    conf: Mapping[str, Any] | None = None,
+) -> dict[FilePath, list[str]]:
+    """The differences for each file. Both sides get the same dates, conf and variables."""
+    variables = dict(Variable._stored)
+    ours, dates = {}, {}
+    for path in paths:
+        parsed = parse_file(path)
+        if isinstance(parsed.error, DagFileError):
+            raise parsed.error
+        runs = [
+            DagRun(dag, logical_date=logical_date, conf=conf).run_to_end()
+            for _, dag in sorted(parsed.dags.items())
+        ]
+        ours[path] = result_of(parsed, runs)
+        dates[path] = {run.dag_id: run.logical_date.isoformat() for run in runs}
+    theirs = record_on_airflow(list(ours), airflow_python, dates, conf, variables)
+    return {path: differences(theirs[path], ours[path]) for path in ours}
+
+
+def record_on_airflow(
+    paths: list[FilePath],
+    airflow_python: FilePath,
+    dates: Mapping[FilePath, Mapping[str, str]] | None = None,
+    conf: Mapping[str, Any] | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> dict[FilePath, Result]:
+    """What real Airflow does with each file, using default settings and a database that is thrown away."""
+    import subprocess
+    import tempfile
+
+    files = [{"path": os.path.abspath(path), "dates": (dates or {}).get(path, {})} for path in paths]
+    job = {"files": files, "conf": conf, "variables": variables or {}, "modules": CURRENT_MODULES}
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+        Path(home, "job.json").write_text(json.dumps(job))
+        command = [os.fspath(airflow_python), "-P", str(_RECORDER), home]
+        try:
+            with open(Path(home, "log"), "wb") as log:
+                subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, check=False)
+        except OSError as error:
+            raise AirflowUnusable(f"{airflow_python} cannot be started: {error.strerror}.") from None
+        answer = Path(home, "answer.json")
+        if not answer.exists():
+            lines = Path(home, "log").read_text(errors="replace").strip().splitlines()[-_LOG_LINES_SHOWN:]
+            raise AirflowUnusable("\n".join([f"{airflow_python} stopped without a result:", *lines]))
+        results = json.loads(answer.read_text())
+    if isinstance(results, str):
+        raise AirflowUnusable(f"{airflow_python}: {results}")
+    return dict(zip(paths, results, strict=True))

@@ -1,0 +1,166 @@
+"""Which `airflow` module holds which names, in Airflow 3 and before it."""
+
+from taskflow_lab import exceptions
+
+STANDARD = "airflow.providers.standard"
+
+_SDK = """
+    DAG dag task task_group setup teardown TaskGroup XComArg Label EdgeModifier chain chain_linear cross_downstream
+    BaseOperator BaseSensorOperator BaseBranchOperator SkipMixin PokeReturnValue Param ParamsDict Variable Context
+    get_current_context literal macros timezone TriggerRule WeightRule TaskInstance TaskInstanceState DagRunState
+    CronTriggerTimetable CronDataIntervalTimetable DeltaTriggerTimetable DeltaDataIntervalTimetable BaseHook
+    __version__
+"""
+_EXCEPTIONS = " ".join(
+    name
+    for name in vars(exceptions)
+    if name.startswith(("Airflow", "XCom", "Task", "Dup", "Param", "Unmap", "Fail"))
+)
+_PYTHON = "PythonOperator BranchPythonOperator ShortCircuitOperator get_current_context"
+_TRIGGER_TIMETABLES = "CronTriggerTimetable DeltaTriggerTimetable"
+_INTERVAL_TIMETABLES = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
+
+_CURRENT = {
+    "airflow.sdk": _SDK,
+    "airflow.sdk.exceptions": _EXCEPTIONS,
+    "airflow.sdk.bases.operator": "BaseOperator chain chain_linear cross_downstream",
+    "airflow.sdk.bases.sensor": "BaseSensorOperator PokeReturnValue",
+    "airflow.sdk.bases.hook": "BaseHook",
+    "airflow.sdk.bases.decorator": "_TaskDecorator",
+    "airflow.sdk.definitions.context": "Context get_current_context",
+    "airflow.sdk.definitions.dag": "DAG dag",
+    "airflow.sdk.definitions.decorators": "TaskDecoratorCollection task task_group dag setup teardown",
+    "airflow.sdk.definitions.edges": "Label EdgeModifier",
+    "airflow.sdk.definitions.param": "Param ParamsDict",
+    "airflow.sdk.definitions.taskgroup": "TaskGroup",
+    "airflow.sdk.definitions.variable": "Variable",
+    "airflow.sdk.definitions.xcom_arg": "XComArg PlainXComArg",
+    "airflow.sdk.timezone": "utc utcnow datetime",
+    "airflow.timetables.trigger": _TRIGGER_TIMETABLES,
+    "airflow.timetables.interval": _INTERVAL_TIMETABLES,
+    "airflow.providers.common.compat.sdk": f"{_SDK} {_EXCEPTIONS}",
+    f"{STANDARD}.operators.python": _PYTHON,
+    f"{STANDARD}.operators.bash": "BashOperator",
+    f"{STANDARD}.operators.empty": "EmptyOperator",
+    f"{STANDARD}.operators.branch": "BaseBranchOperator",
+    f"{STANDARD}.operators.latest_only": "LatestOnlyOperator",
+    f"{STANDARD}.sensors.python": "PythonSensor",
+}
+
+# Old paths that hold the standard provider's tasks, each with its place in that provider.
+_MOVED_TO_STANDARD = {
+    "operators": "bash branch datetime empty latest_only python trigger_dagrun weekday",
+    "sensors": "bash date_time external_task filesystem python time time_delta weekday",
+    "hooks": "filesystem package_index subprocess",
+}
+STANDARD_MODULES = {
+    *(f"{STANDARD}.{kind}.{name}" for kind, names in _MOVED_TO_STANDARD.items() for name in names.split()),
+    *(f"{STANDARD}.operators.{name}" for name in ("hitl", "smooth")),
+    *(f"{STANDARD}.triggers.{name}" for name in ("temporal", "file", "external_task", "hitl")),
+}
+
+_OLD = {
+    "airflow": "DAG XComArg AirflowException macros __version__",
+    "airflow.decorators": "dag task task_group setup teardown",
+    "airflow.exceptions": _EXCEPTIONS,
+    "airflow.models": "DAG BaseOperator Variable Param TaskInstance DagRun SkipMixin",
+    "airflow.models.dag": "DAG dag",
+    "airflow.models.baseoperator": "BaseOperator chain chain_linear cross_downstream",
+    "airflow.models.dagrun": "DagRun",
+    "airflow.models.param": "Param ParamsDict",
+    "airflow.models.skipmixin": "SkipMixin",
+    "airflow.models.taskinstance": "TaskInstance",
+    "airflow.models.variable": "Variable",
+    "airflow.models.xcom_arg": "XComArg",
+    "airflow.macros": "ds_add ds_format",
+    "airflow.hooks.base": "BaseHook",
+    "airflow.hooks.base_hook": "BaseHook",
+    "airflow.operators": f"{_PYTHON} BashOperator DummyOperator SubDagOperator BaseOperator",
+    **dict.fromkeys(("airflow.operators.python", "airflow.operators.python_operator"), _PYTHON),
+    **dict.fromkeys(("airflow.operators.bash", "airflow.operators.bash_operator"), "BashOperator"),
+    **dict.fromkeys(("airflow.operators.dummy", "airflow.operators.dummy_operator"), "DummyOperator"),
+    **dict.fromkeys(("airflow.operators.branch", "airflow.operators.branch_operator"), "BaseBranchOperator"),
+    **dict.fromkeys(("airflow.operators.subdag", "airflow.operators.subdag_operator"), "SubDagOperator"),
+    **dict.fromkeys(
+        ("airflow.operators.latest_only", "airflow.operators.latest_only_operator"), "LatestOnlyOperator"
+    ),
+    "airflow.operators.empty": "EmptyOperator",
+    "airflow.sensors.base": "BaseSensorOperator PokeReturnValue",
+    "airflow.sensors.base_sensor_operator": "BaseSensorOperator",
+    **dict.fromkeys(("airflow.sensors.python", "airflow.contrib.sensors.python_sensor"), "PythonSensor"),
+    "airflow.utils.context": "Context",
+    "airflow.utils.dates": "days_ago",
+    "airflow.utils.decorators": "apply_defaults",
+    "airflow.utils.edgemodifier": "Label EdgeModifier",
+    "airflow.utils.helpers": "chain cross_downstream",
+    "airflow.utils.log.logging_mixin": "LoggingMixin",
+    "airflow.utils.state": "State TaskInstanceState DagRunState",
+    "airflow.utils.task_group": "TaskGroup",
+    "airflow.utils.template": "literal",
+    "airflow.utils.timezone": "utc utcnow datetime",
+    "airflow.utils.trigger_rule": "TriggerRule",
+    "airflow.utils.types": "DagRunType",
+    "airflow.utils.weight_rule": "WeightRule",
+}
+
+CURRENT_MODULES = {module: names.split() for module, names in _CURRENT.items()}
+MODULES = CURRENT_MODULES | {module: names.split() for module, names in _OLD.items()}
+PACKAGES = {
+    module.rsplit(".", depth)[0]
+    for module in (*MODULES, *STANDARD_MODULES)
+    for depth in range(module.count(".") + 1)
+}
+
+# Anything under these that the lab lacks becomes a placeholder.
+PROVIDER_PACKAGES = (
+    "airflow.providers",
+    "airflow.operators",
+    "airflow.sensors",
+    "airflow.hooks",
+    "airflow.contrib",
+)
+
+# Anything under these that the lab lacks can be imported, and says that it is not modelled when used.
+UNMODELLED_PACKAGES = tuple(
+    f"airflow.{name}"
+    for name in """
+        api assets configuration datasets executors io kubernetes lineage listeners models notifications
+        plugins_manager sdk.bases sdk.definitions sdk.execution_time sdk.types secrets serialization settings
+        timetables triggers utils version
+    """.split()
+)
+_NOT_MODELLED = {
+    "assets": """Asset AssetAlias AssetAll AssetAny AssetOrTimeSchedule AssetWatcher Metadata asset Dataset
+        DatasetAlias DatasetOrTimeSchedule PartitionedAssetTimetable""",
+    "virtualenv tasks": """PythonVirtualenvOperator ExternalPythonOperator BranchPythonVirtualenvOperator
+        BranchExternalPythonOperator""",
+    "deferral": "TaskDeferred BaseTrigger TriggerEvent",
+    "connections": "Connection",
+    "deadlines": "DeadlineAlert DeadlineReference AsyncCallback SyncCallback",
+    "other timetables": "EventsTimetable MultipleCronTriggerTimetable CronPartitionTimetable",
+    "the metadata database": "DagBag DagModel XCom BaseXCom Pool",
+    "": "BaseAsyncOperator BaseNotifier BaseOperatorLink BranchMixIn ObjectStoragePath conf get_parsing_context",
+}
+FEATURE_OF = {name: feature for feature, names in _NOT_MODELLED.items() for name in names.split()}
+
+_RENAMED = {"DummyOperator": "EmptyOperator", "Dataset": "Asset"}
+_UNCHANGED = {"State", "DagRun", "DagRunType", "LoggingMixin", "__version__"}
+
+
+def is_under(module: str, packages: tuple[str, ...]) -> bool:
+    return any(module == package or module.startswith(f"{package}.") for package in packages)
+
+
+def new_spelling(module: str, name: str) -> str | None:
+    """The Airflow 3 import for an old one: "" if the thing is gone, None if the import is not old."""
+    is_old_provider = is_under(module, PROVIDER_PACKAGES[1:])
+    if (module not in _OLD and not is_old_provider) or name in _UNCHANGED or f"{module}.{name}" in PACKAGES:
+        return None
+    name = _RENAMED.get(name, name)
+    homes = [home for home, names in CURRENT_MODULES.items() if name in names]
+    homes += [home for home in [module.replace("airflow", STANDARD, 1)] if home in STANDARD_MODULES]
+    if homes or name == "Asset":
+        return f"from {(homes or ['airflow.sdk'])[0]} import {name}"
+    if name in MODULES.get(module, ()):
+        return "from airflow.sdk import macros" if module == "airflow.macros" else ""
+    return f"from airflow.providers.<its provider> import {name}" if is_old_provider else None

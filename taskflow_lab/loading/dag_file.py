@@ -1,0 +1,126 @@
+"""Parsing a DAG file, which in Airflow means executing it and collecting the DAGs that it made."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from types import CodeType, ModuleType
+from typing import Any
+
+from taskflow_lab.authoring.context import Parse, ParseContext, alone_in
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.exceptions import DagFileError
+from taskflow_lab.loading.importer import compile_file, importer_for
+from taskflow_lab.trace import Trace
+from taskflow_lab.trace.errors import report, without_lab_frames
+from taskflow_lab.trace.events import BuildFailed, EdgeWired
+from taskflow_lab.trace.spans import Span
+
+
+@dataclass(eq=False)
+class ParsedFile:
+    """`started` has every DAG that was begun, and `trace` what happened outside them all."""
+
+    filename: str
+    started: list[DAG]
+    trace: Trace
+    namespace: dict[str, Any] = field(repr=False)
+    dags: dict[str, DAG] = field(default_factory=dict)
+    error: BaseException | None = None
+    failure: BuildFailed | None = None
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, DAG]:
+    """Execute a DAG file and return its DAGs by id. Its `airflow` imports resolve to the lab."""
+    parsed = parse_file(path)
+    if isinstance(parsed.error, SystemExit) and parsed.failure:
+        span = parsed.failure.span
+        raise DagFileError(f"{path}{f', line {span.line}' if span else ''}: {parsed.failure.message}")
+    if parsed.error:
+        raise without_lab_frames(parsed.error)
+    return parsed.dags
+
+
+def parse_file(path: str | os.PathLike[str]) -> ParsedFile:
+    """Like `load`, but whatever goes wrong is returned and not raised."""
+    filename = os.path.abspath(os.path.expanduser(path))
+
+    def read() -> CodeType:
+        if os.path.isdir(filename):
+            raise DagFileError(f"{path} is a folder. Name one DAG file inside it.")
+        try:
+            return compile_file(filename)
+        except OSError as error:
+            raise DagFileError(f"{path} cannot be read: {error.strerror}.") from None
+        except SyntaxError as error:
+            if "null bytes" in error.msg or "utf-8" in error.msg.lower():
+                error.msg += ". Save the file as UTF-8 text."
+            raise
+
+    return _parse(read, filename, os.path.dirname(filename), None)
+
+
+def parse_source(text: str, filename: str, namespace: dict[str, Any] | None = None) -> ParsedFile:
+    """Treat `text` as a DAG file in the working directory. `namespace` has names for it to start with."""
+    linecache.cache[filename] = len(text), None, text.replace("\r\n", "\n").split("\n"), filename
+    return _parse(
+        lambda: compile(text, filename, "exec", dont_inherit=True), filename, os.getcwd(), namespace
+    )
+
+
+def _parse(
+    get_code: Callable[[], CodeType], filename: str, folder: str, names: dict[str, Any] | None
+) -> ParsedFile:
+    importer = importer_for(folder)
+    # Dataclasses look their module up by name, so it has to be in sys.modules.
+    module = sys.modules[f"{importer.package}.__dag_file__"] = ModuleType(f"{importer.package}.__dag_file__")
+    vars(module).update({name: value for name, value in (names or {}).items() if not name.startswith("__")})
+    vars(module).update(__file__=filename, __builtins__=importer.builtins)
+    with alone_in(ParseContext, Parse()) as parse:
+        parsed = ParsedFile(filename, parse.started, parse.trace, vars(module))
+        checking = None
+        try:
+            exec(get_code(), vars(module))
+            dags = _collect(parse, vars(module))
+            for checking in dags.values():
+                checking.fileloc = filename
+                checking.validate()
+            parsed.dags = dags
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            unfinished = [dag for dag in parse.started if dag not in parse.left]
+            _note_failure(parsed, error, checking or next(reversed(unfinished or parse.started), None))
+    sys.path[:] = dict.fromkeys(sys.path)  # files add to it at every parse
+    return parsed
+
+
+def _collect(parse: Parse, namespace: dict[str, Any]) -> dict[str, DAG]:
+    """A DAG counts if a `with` block or @dag function made it, or if a module-level name holds it."""
+    named = {id(value) for value in namespace.values()} | {id(dag) for dag in parse.left if dag.auto_register}
+    return {dag.dag_id: dag for dag in parse.started if id(dag) in named}
+
+
+def _note_failure(parsed: ParsedFile, error: BaseException, culprit: DAG | None) -> None:
+    error_type, message, traceback, span = report(error)
+    if isinstance(error, SystemExit):
+        message = f"The file called sys.exit({message}), which a DAG file must not do."
+    if culprit and not span:
+        span = _last_edge_of(getattr(error, "cycle", []), culprit) or culprit._span
+    parsed.error, parsed.failure = error, BuildFailed(error_type, message, traceback, span=span)
+    parsed.trace.add(parsed.failure)
+    if culprit:
+        culprit.trace.add(parsed.failure)
+
+
+def _last_edge_of(cycle: list[str], dag: DAG) -> Span | None:
+    edges = set(zip(cycle, cycle[1:], strict=False))
+    closing = [
+        each
+        for each in dag.trace
+        if isinstance(each, EdgeWired) and (each.upstream, each.downstream) in edges
+    ]
+    return closing[-1].span if closing else None

@@ -1,0 +1,102 @@
+"""A task that runs a command in a real Bash, and pushes the last line that it printed."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import os
+import signal
+from collections.abc import Callable, Container
+from typing import IO, Any
+
+from taskflow_lab.authoring.context import Context
+from taskflow_lab.authoring.operator import BaseOperator
+from taskflow_lab.exceptions import AirflowException, AirflowSkipException
+from taskflow_lab.limits import MAX_OUTPUT_CHARACTERS, MAX_XCOM_BYTES
+
+_CHUNK = 1 << 20
+
+
+class BashOperator(BaseOperator):
+    template_fields: tuple[str, ...] = ("bash_command", "env", "cwd")
+    template_ext = (".sh", ".bash")
+
+    def __init__(
+        self,
+        *,
+        bash_command: Any,
+        env: Any = None,
+        append_env: bool = False,
+        output_encoding: str = "utf-8",
+        skip_on_exit_code: int | Container[int] | None = 99,
+        cwd: Any = None,
+        output_processor: Callable[[str], Any] = str,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.bash_command, self.env, self.append_env, self.cwd = bash_command, env, append_env, cwd
+        self.output_encoding, self.output_processor = output_encoding, output_processor
+        several = isinstance(skip_on_exit_code, Container)
+        self.skip_on_exit_code: Any = skip_on_exit_code if several else [skip_on_exit_code]
+
+    def execute(self, context: Context) -> Any:
+        import tempfile
+
+        if self.cwd is not None and not os.path.isdir(self.cwd):
+            raise AirflowException(f"cwd must be a folder, and {self.cwd!r} is not one.")
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            exit_code, last_line = self._run(self.cwd or scratch, self.get_env(context))
+        if exit_code in self.skip_on_exit_code:
+            raise AirflowSkipException(f"The command ended with exit code {exit_code}, which means skip.")
+        if exit_code != 0:
+            raise AirflowException(f"The command ended with exit code {exit_code}.")
+        return self.output_processor(last_line)
+
+    def get_env(self, context: Context) -> dict[str, str]:
+        ti = context["ti"]
+        about_the_try = {
+            "DAG_OWNER": self.owner,
+            "DAG_ID": ti.dag_id,
+            "TASK_ID": ti.task_id,
+            "LOGICAL_DATE": context["dag_run"].logical_date.isoformat(),
+            "TRY_NUMBER": str(ti.try_number),
+            "DAG_RUN_ID": ti.run_id,
+        }
+        inherited = os.environ if self.env is None or self.append_env else {}
+        return {**inherited, **(self.env or {}), **{f"AIRFLOW_CTX_{k}": v for k, v in about_the_try.items()}}
+
+    def _run(self, folder: str, env: dict[str, str]) -> tuple[int, str]:
+        import shutil
+        from subprocess import DEVNULL, PIPE, STDOUT, Popen
+
+        bash = shutil.which("bash")
+        if bash is None:
+            raise AirflowException("This task needs Bash, and there is no `bash` on the PATH.")
+        command = [bash, "-c", self.bash_command]
+        with Popen(
+            command, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, cwd=folder, env=env, start_new_session=True
+        ) as process:
+            try:
+                assert process.stdout
+                last_line = _echo(process.stdout, self.output_encoding)
+                return process.wait(), last_line
+            except BaseException:  # an interrupt or a timeout must leave nothing running
+                if hasattr(os, "killpg"):
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+                process.kill()
+                process.wait()
+                raise
+
+
+def _echo(output: IO[bytes], encoding: str) -> str:
+    """Print the command's output, and return its last line."""
+    text = io.TextIOWrapper(output, encoding, errors="backslashreplace", newline="\n")
+    seen, tail = 0, ""
+    # Line by line while it is still being shown, then in large pieces, to get through a flood quickly.
+    while piece := (text.readline(_CHUNK) if seen < MAX_OUTPUT_CHARACTERS else text.read(_CHUNK)):
+        print(piece, end="")
+        seen += len(piece)
+        tail += piece
+        tail = tail[tail.rfind("\n", 0, -1) + 1 :][-MAX_XCOM_BYTES - 1 :]
+    return tail.rstrip()

@@ -1,0 +1,39 @@
+"""Asking what if: a supplied result or exception stands in for running a task."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from taskflow_lab.authoring.context import Context
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.exceptions import TaskNotFound
+from taskflow_lab.operators.branch import BaseBranchOperator, ShortCircuitOperator
+
+
+def task_id_in(name: str) -> str:
+    """`load[2]` names one instance of a mapped task, and `load` all of them."""
+    return name.partition("[")[0]
+
+
+def check_names(dag: DAG, supply: Mapping[str, Any]) -> None:
+    for name in supply:
+        if not dag.has_task(task_id_in(name)):
+            close = difflib.get_close_matches(name, dag.task_ids, n=1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise TaskNotFound(f"DAG {dag.dag_id!r} has no task {name!r} to supply a result for.{hint}")
+
+
+def stand_in(supplied: Any, context: Context) -> Any:
+    """Raise or return it as the task would have. A branch's result still decides what is skipped."""
+    if isinstance(supplied, BaseException):
+        raise supplied.with_traceback(None)
+    if isinstance(supplied, type) and issubclass(supplied, BaseException):
+        raise supplied
+    operator_class = getattr(context["task"], "operator_class", type(context["task"]))
+    if issubclass(operator_class, BaseBranchOperator):
+        return operator_class.do_branch(context, supplied)
+    if issubclass(operator_class, ShortCircuitOperator):
+        return operator_class.do_short_circuit(context, supplied)
+    return supplied

@@ -1,0 +1,188 @@
+"""TaskInstance: one task in one run. The operator describes the work, and this is the attempt at it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any, Literal
+
+from taskflow_lab.authoring.context import Context, TaskContext, alone_in
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.operator import BaseOperator
+from taskflow_lab.exceptions import AirflowRescheduleException, AirflowTaskTimeout, DownstreamTasksSkipped
+from taskflow_lab.runtime import callbacks, retries, supply
+from taskflow_lab.runtime.output import CapturedOutput
+from taskflow_lab.runtime.timeouts import time_limit, time_out
+from taskflow_lab.runtime.xcom_access import XComAccess
+from taskflow_lab.states import FINISHED_STATES
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.errors import report
+from taskflow_lab.trace.events import Cause, FunctionCalled, Instance, OutputPrinted, StateChanged, TaskRaised
+from taskflow_lab.trace.spans import Span, caller_span, function_span
+from taskflow_lab.trace.values import briefs
+
+if TYPE_CHECKING:
+    from taskflow_lab.runtime.dag_run import DagRun
+
+
+@dataclass
+class Outcome:
+    """How a try is going, between `start` and `finish`."""
+
+    context: Context
+    output: CapturedOutput
+    result: Any = None
+    error: BaseException | None = None
+    stage: Literal["rendering", "executing", "pushing"] = "rendering"
+    cause: Cause | None = None
+
+
+class TaskInstance(XComAccess):
+    state: State | None = None
+    cause: Cause | None = None
+    error: BaseException | None = None
+    try_number = 0
+    pokes = 0
+    start_date: datetime | None = None
+    end_date: datetime | None = None
+    not_before: datetime | None = None
+
+    def __init__(self, task: AbstractOperator, dag_run: DagRun, map_index: int = -1) -> None:
+        self.task, self.dag_run, self.map_index = task, dag_run, map_index
+        self.dag_id, self.task_id, self.run_id = dag_run.dag_id, task.task_id, dag_run.run_id
+        self.instance = Instance(task.task_id, map_index)
+        self._pushed_keys = {}
+        self._at_end: list[Callable[[], Any]] = []
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state in FINISHED_STATES
+
+    @property
+    def max_tries(self) -> int:
+        return self.task.retries
+
+    def set_state(self, state: State | None, cause: Cause | None = None, span: Span | None = None) -> None:
+        before, self.state, self.cause = self.state, state, cause
+        self.record(StateChanged, state, self.try_number, cause, span=span)
+        self.dag_run._readiness.note_change(self, before)
+
+    def run(self) -> None:
+        """One try, from resolving the arguments to storing the result."""
+        self.finish(self.start())
+
+    def start(self, task: AbstractOperator | None = None) -> Outcome:
+        """Resolve the arguments and execute. `task` is the operator of a fresh parse, if there was one."""
+        self.task = task or self.dag_run.dag.get_task(self.task_id)
+        if self.not_before is None or self.pokes == 0:  # a sensor that comes back carries on the same try
+            self.try_number += 1
+            self.start_date = self.dag_run.clock.now
+        self.not_before, self.error, self._at_end = None, None, []
+        self.set_state(State.RUNNING)
+        self._clear_xcoms()
+        output = CapturedOutput(lambda text: self.record(OutputPrinted, text, span=self._line_in_task()))
+        outcome = Outcome(self.dag_run.context_for(self), output)
+        self._as_worker(outcome, self._execute)
+        return outcome
+
+    def _execute(self, outcome: Outcome) -> None:
+        context, supplied = outcome.context, self.dag_run.supply
+        if name := next((name for name in (str(self.instance), self.task_id) if name in supplied), None):
+            outcome.stage, outcome.cause = "executing", Cause("supplied")
+            outcome.result = supply.stand_in(supplied[name], context)
+            return
+        task = self.task.prepare_for_execution(context)
+        outcome.stage = "executing"
+        if task.is_placeholder:
+            outcome.cause = Cause("placeholder", task.task_type)
+            return
+        with self._hooks_around(task, outcome), self.dag_run._shared_state.watching(self):
+            if task.python_callable is None:
+                arguments = briefs(dict(task.iter_arguments()))
+                self.record(FunctionCalled, f"{task.task_type}.execute", arguments, span=self._definition())
+            outcome.result = task.execute(context)
+
+    def finish(self, outcome: Outcome) -> None:
+        """Push the result, settle the state and call the callback for it."""
+        if outcome.error is None:
+            self._as_worker(outcome, self._store_result)
+        self.end_date, error = self.dag_run.clock.now, outcome.error
+        if error is None or isinstance(error, DownstreamTasksSkipped):
+            self.set_state(State.SUCCESS, outcome.cause)
+        elif isinstance(error, AirflowRescheduleException):
+            self.not_before = error.reschedule_date
+            self.set_state(State.UP_FOR_RESCHEDULE)
+        else:
+            self._fail(error, outcome)
+        kind = callbacks.CALLBACK_FOR.get(self.state) if self.state else None
+        if kind and getattr(self.task, kind):
+            self._as_worker(
+                outcome, lambda _: callbacks.fire(self.task, kind, outcome.context, self.instance)
+            )
+        self.dag_run._spread_decisions(self, error.tasks if isinstance(error, DownstreamTasksSkipped) else ())
+
+    def _store_result(self, outcome: Outcome) -> None:
+        for action in self._at_end:
+            action()
+        outcome.stage = "pushing"
+        if outcome.cause is None or outcome.cause.kind != "placeholder":
+            self._push_result(outcome.result, self._definition())
+
+    def _fail(self, error: BaseException, outcome: Outcome) -> None:
+        raised = report(error)
+        self.error = outcome.context["exception"] = error
+        self.record(
+            TaskRaised, raised.error_type, raised.message, raised.traceback, outcome.stage, span=raised.span
+        )
+        state = retries.state_after(error, self)
+        self.pokes = 0
+        self.not_before = (
+            self.dag_run.clock.now + retries.delay(self) if state is State.UP_FOR_RETRY else None
+        )
+        kind = "supplied" if outcome.cause and outcome.cause.kind == "supplied" else "raised"
+        self.set_state(state, Cause(kind, raised.headline), raised.span)
+
+    def _as_worker(self, outcome: Outcome, work: Callable[[Outcome], None]) -> None:
+        """Run the learner's code. Whatever it raises fails the try and nothing else, apart from Ctrl-C."""
+        try:
+            with alone_in(TaskContext, outcome.context), outcome.output.capturing():
+                work(outcome)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            outcome.error = error
+
+    @contextmanager
+    def _hooks_around(self, task: BaseOperator, outcome: Outcome) -> Iterator[None]:
+        if task._pre_execute_hook:
+            task._pre_execute_hook(outcome.context)
+        task.pre_execute(outcome.context)
+        callbacks.fire(task, "on_execute_callback", outcome.context, self.instance)
+        try:
+            with time_limit(task.execution_timeout) if task.execution_timeout else nullcontext():
+                yield
+        except (AirflowTaskTimeout, KeyboardInterrupt):
+            task.on_kill()
+            raise
+        if task._post_execute_hook:
+            task._post_execute_hook(outcome.context, outcome.result)
+        task.post_execute(outcome.context)
+
+    def sleep(self, seconds: float) -> None:
+        """Wait on the virtual clock, keeping the worker."""
+        clock, limit = self.dag_run.clock, self.task.execution_timeout
+        if limit and self.start_date and clock.now + timedelta(seconds=seconds) > self.start_date + limit:
+            time_out(limit)
+        clock.sleep(seconds)
+
+    def _definition(self) -> Span | None:
+        return function_span(self.task.python_callable or getattr(type(self.task), "execute", None))
+
+    def _line_in_task(self) -> Span | None:
+        inside = TaskContext.get_current() is not None
+        return caller_span(stop_at=TaskInstance._as_worker.__code__) if inside else None
+
+    def __repr__(self) -> str:
+        return f"<TaskInstance: {self.dag_id}.{self.instance} [{self.state}]>"
