@@ -1,0 +1,58 @@
+"""`taskflow-lab open`: hand out the lessons and start JupyterLab on the first."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import click
+
+from taskflow_lab.course.catalogue import FIRST_LESSON, CourseError, hand_out
+
+DEFAULT_FOLDER = "taskflow-lessons"
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[DIR] [JUPYTER FLAGS]")
+@click.option("--no-launch", is_flag=True, help="Only put the lessons in DIR.")
+def command(arguments: tuple[str, ...], no_launch: bool) -> None:
+    """Put the lessons in DIR and start JupyterLab on the first.
+
+    DIR is ./taskflow-lessons unless you name another. Lessons that are there already are never touched.
+    Other flags go to JupyterLab, as in: taskflow-lab open --port 9999 --no-browser
+    """
+    from jupyterlab.labapp import LabApp
+
+    folders, flags = _split(arguments, switches=LabApp.flags)
+    if len(folders) > 1:
+        raise click.UsageError(f"Name one folder, not {len(folders)}. Quote a path that has spaces in it.")
+    folder = Path(folders[0] if folders else DEFAULT_FOLDER).expanduser().absolute()
+    try:
+        copied = hand_out(folder)
+    except CourseError as error:
+        raise click.UsageError(str(error)) from None
+    news = f"{len(copied)} notebooks copied" if copied else "all as you left them"
+    click.echo(f"Your lessons are in {click.format_filename(folder)} ({news}).")
+    if not no_launch:
+        LabApp.launch_instance(argv=[*_defaults(folder, flags), *flags])
+
+
+def _split(arguments: Sequence[str], switches: Collection[str]) -> tuple[list[str], list[str]]:
+    """In `--port 9999` the number belongs to the flag. In `--no-browser work` the word is a folder."""
+    folders: list[str] = []
+    flags: list[str] = []
+    wants_value = False
+    for argument in arguments:
+        is_flag = argument.startswith("-")
+        (flags if is_flag or wants_value else folders).append(argument)
+        wants_value = is_flag and "=" not in argument and argument.lstrip("-") not in switches
+    return folders, flags
+
+
+def _defaults(folder: Path, flags: Sequence[str]) -> list[str]:
+    """Jupyter refuses a setting that is given twice, so the user's own takes the place of ours."""
+    ours = {"--ServerApp.root_dir": str(folder), "--LabApp.default_url": f"/lab/tree/{FIRST_LESSON}"}
+    theirs = {flag.partition("=")[0] for flag in flags}
+    if "--notebook-dir" in theirs or "--ServerApp.root_dir" in theirs:
+        return []
+    return [f"{name}={value}" for name, value in ours.items() if name not in theirs]

@@ -1,0 +1,86 @@
+"""What judges have in common: build the learner's DAG, look at what it did, and say what is off."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from taskflow_lab.course.verdicts import Wrong
+from taskflow_lab.trace.fold import fold
+from taskflow_lab.trace.values import brief, name_of
+
+if TYPE_CHECKING:
+    from taskflow_lab.authoring.dag import DAG
+    from taskflow_lab.runtime.dag_run import DagRun
+
+Graph = Mapping[str, Iterable[str]]
+"""Each task id, with the ids of the tasks directly upstream of it."""
+
+
+def expect(condition: object, message: str, **pictures: Any) -> None:
+    """`expect(ok, "…", yours=run)` draws the run under the caption "Yours"."""
+    if not condition:
+        raise Wrong(message, {name.replace("_", " ").capitalize(): shown for name, shown in pictures.items()})
+
+
+def build(factory: Callable[..., Any], *args: Any, **kwargs: Any) -> DAG:
+    """Call the learner's function, which is meant to give a DAG."""
+    from taskflow_lab.authoring.dag import DAG
+
+    expect(
+        not isinstance(factory, DAG),
+        "Give the check the function itself, with no `()` after it: it builds the DAG more than once.",
+    )
+    expect(callable(factory), f"The check needs a function that makes a DAG, and got `{brief(factory)}`.")
+    built = factory(*args, **kwargs)
+    if not isinstance(built, DAG):
+        raise Wrong(f"`{name_of(factory)}` should give a DAG, and it gave `{brief(built)}`.")
+    return built
+
+
+def graph_of(dag: DAG) -> dict[str, list[str]]:
+    return {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
+
+
+def expect_graph(dag: DAG, target: Graph) -> None:
+    """Name the first difference, and draw the two graphs side by side."""
+    if difference := next(_differences(graph_of(dag), target), None):
+        raise Wrong(difference, {"Yours": graph_of(dag), "Target": target})
+
+
+def states_of(run: DagRun) -> dict[str, str | None]:
+    """Each task's state by id. The instances of a mapped task are "load[0]", "load[1]" and so on."""
+    instances = fold(run.events()).instances
+    return {str(instance): facts.state and facts.state.value for instance, facts in instances.items()}
+
+
+def expect_success(run: DagRun) -> None:
+    """No task may have failed, even if the run as a whole is green."""
+    for instance, facts in fold(run.events()).instances.items():
+        if facts.state == "failed":
+            details = facts.raised.traceback if facts.raised else ""
+            raise Wrong(f"The task `{instance}` failed.", {"Your run": run}, details)
+    expect(run.state == "success", f"The run ended as {run.state}.", your_run=run)
+
+
+def result_of(run: DagRun, task_id: str, key: str = "return_value") -> Any:
+    """What a task stored, or None. A mapped task gives a list."""
+    return run.xcom.pull(run.dag_id, task_id, key=key, run_id=run.run_id)
+
+
+def printed(run: DagRun) -> list[str]:
+    """The lines that the run's tasks printed, in order."""
+    from taskflow_lab.trace.events import OutputPrinted
+
+    return "".join(event.text for event in run.trace if isinstance(event, OutputPrinted)).splitlines()
+
+
+def _differences(yours: Mapping[str, list[str]], target: Graph) -> Iterator[str]:
+    yield from (f"There is no task `{task_id}` yet." for task_id in target if task_id not in yours)
+    yield from (f"The task `{task_id}` is one too many." for task_id in yours if task_id not in target)
+    for task_id, upstream_ids in target.items():
+        wanted = sorted(upstream_ids)
+        yield from (f"The edge `{up}` → `{task_id}` is missing." for up in wanted if up not in yours[task_id])
+        yield from (
+            f"The edge `{up}` → `{task_id}` is one too many." for up in yours[task_id] if up not in wanted
+        )

@@ -1,0 +1,72 @@
+"""Small pieces of HTML. Styles are inline, as Jupyter strips style sheets from untrusted notebooks."""
+
+from __future__ import annotations
+
+import re
+from html import escape
+
+BLUE, GREEN, AMBER, GREY = "#1976d2", "#2e9e4f", "#d98200", "#8a8f98"
+
+_MONOSPACE = "font-family:var(--jp-code-font-family,monospace);font-size:var(--jp-code-font-size,13px)"
+_SHADE = "background:rgba(128,128,128,0.12)"
+_IN_BACKTICKS = re.compile(r"`([^`\n]+)`")
+# JupyterLab's own variables, so that code follows a dark theme. Each has a default for other pages.
+_TOKEN_COLOURS = {
+    "Keyword": "var(--jp-mirror-editor-keyword-color,#008000)",
+    "Operator.Word": "var(--jp-mirror-editor-keyword-color,#008000)",
+    "Name.Decorator": "var(--jp-mirror-editor-meta-color,#8a2be2)",
+    "Name.Function": "var(--jp-mirror-editor-def-color,#0000ff)",
+    "Name.Class": "var(--jp-mirror-editor-def-color,#0000ff)",
+    "Literal.String": "var(--jp-mirror-editor-string-color,#ba2121)",
+    "Literal.Number": "var(--jp-mirror-editor-number-color,#008800)",
+    "Comment": "var(--jp-mirror-editor-comment-color,#408080)",
+}
+
+
+def prose(text: str) -> str:
+    """Backticks mark code, and a blank line starts a paragraph. Everything else stays text."""
+    marked = _IN_BACKTICKS.sub(
+        rf'<code style="{_MONOSPACE};{_SHADE};padding:1px 4px">\1</code>', escape(text)
+    )
+    return "".join(f'<div style="margin:4px 0">{part}</div>' for part in marked.split("\n\n"))
+
+
+def without_backticks(text: str) -> str:
+    return _IN_BACKTICKS.sub(r"\1", text)
+
+
+def python(source: str) -> str:
+    from pygments.lexers import PythonLexer
+
+    pieces = []
+    for kind, text in PythonLexer().get_tokens(source):
+        name = ".".join(kind)
+        colour = next((colour for start, colour in _TOKEN_COLOURS.items() if name.startswith(start)), None)
+        pieces.append(f'<span style="color:{colour}">{escape(text)}</span>' if colour else escape(text))
+    return _block("".join(pieces).rstrip("\n"))
+
+
+def preformatted(text: str) -> str:
+    return _block(escape(text))
+
+
+def folded(summary: str, inside: str) -> str:
+    return (
+        f'<details style="margin:6px 0"><summary style="cursor:pointer">{escape(summary)}</summary>'
+        f"{inside}</details>"
+    )
+
+
+def card(colour: str, heading: str, inside: str) -> str:
+    return (
+        f'<div class="tfl-card" style="border-left:4px solid {colour};padding:6px 14px;margin:4px 0;'
+        'max-width:60em;line-height:1.5;color:var(--jp-content-font-color1,inherit)">'
+        f'<div style="font-weight:600">{escape(heading)}</div>{inside}</div>'
+    )
+
+
+def _block(html: str) -> str:
+    return (
+        f'<pre style="{_MONOSPACE};{_SHADE};margin:6px 0;padding:8px 12px;line-height:1.4;'
+        f'white-space:pre;overflow-x:auto">{html}</pre>'
+    )

@@ -1,0 +1,101 @@
+"""What a check says about an answer, and how that looks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from html import escape
+from typing import Any
+
+from taskflow_lab.course import markup
+from taskflow_lab.trace.errors import report
+
+Pictures = Mapping[str, Any]
+"""Captions, each with what to draw under it: a DAG, a run, an XComStore, or {task id: upstream ids}."""
+
+
+class Wrong(Exception):
+    """Raised by a judge: what the answer did, and what was expected."""
+
+    def __init__(self, message: str, pictures: Pictures | None = None, details: str = "") -> None:
+        super().__init__(message)
+        self.pictures = pictures or {}
+        self.details = details
+
+
+@dataclass(frozen=True)
+class Right:
+    """Returned by a judge in place of a plain sentence, when there is something to draw."""
+
+    message: str
+    pictures: Pictures = field(default_factory=dict)
+
+
+class Status(StrEnum):
+    NOT_ATTEMPTED = "Not attempted yet"
+    WRONG = "Not there yet"
+    PASSED = "Passed"
+
+
+_LOOKS = {
+    Status.NOT_ATTEMPTED: (markup.GREY, "○"),
+    Status.WRONG: (markup.AMBER, "✗"),
+    Status.PASSED: (markup.GREEN, "✓"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """Plain HTML and no widget, so that it is still there when the notebook is opened again."""
+
+    title: str
+    status: Status
+    message: str
+    pictures: Pictures
+    details: str
+    hints: Sequence[str]
+    solution: str
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASSED
+
+    def __repr__(self) -> str:
+        return f"{self.status}: {self.title}\n{self.message}\n{self.details}".rstrip()
+
+    def _repr_html_(self) -> str:
+        colour, mark = _LOOKS[self.status]
+        details = markup.preformatted(self.details) if self.details else ""
+        inside = markup.prose(self.message) + details + _side_by_side(self.pictures) + self._help()
+        return markup.card(colour, f"{mark} {self.status}: {self.title}", inside)
+
+    def _help(self) -> str:
+        """Each hint holds the next, and the last holds the solution, so they open one at a time."""
+        if self.passed:
+            return markup.folded("Compare with our solution", markup.python(self.solution))
+        html = markup.folded("Show a solution", markup.python(self.solution))
+        for number, hint in reversed(list(enumerate(self.hints, start=1))):
+            html = markup.folded(f"Hint {number} of {len(self.hints)}", markup.prose(hint) + html)
+        return html
+
+
+def _side_by_side(pictures: Pictures) -> str:
+    figures = "".join(
+        '<div style="flex:1 1 280px;min-width:0;overflow-x:auto">'
+        f'<div style="font-weight:600;opacity:0.75">{escape(caption)}</div>{_drawn(shown)}</div>'
+        for caption, shown in pictures.items()
+    )
+    return figures and f'<div style="display:flex;flex-wrap:wrap;gap:16px;margin:8px 0">{figures}</div>'
+
+
+def _drawn(shown: Any) -> str:
+    from taskflow_lab.views import display
+
+    try:
+        if not isinstance(shown, Mapping):
+            return str(display.mimebundle(shown)["text/html"])
+        edges = [(upstream, task_id) for task_id in shown for upstream in sorted(shown[task_id])]
+        return display.graph_html(list(shown), edges)
+    except Exception as error:  # a graph from a half-written framework can hold anything
+        return markup.prose(f"This cannot be drawn: {report(error).headline}")

@@ -1,0 +1,55 @@
+"""The static site, opened from disk with no server."""
+
+import pytest
+from click.testing import CliRunner
+from lesson_files import LESSONS, stem
+from playwright.sync_api import expect
+
+from taskflow_lab.cli import course
+
+
+@pytest.fixture(scope="module")
+def site(browser, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    result = CliRunner().invoke(course.command, ["site", str(folder)])
+    assert result.exit_code == 0, result.output
+    return folder
+
+
+@pytest.mark.parametrize("path", LESSONS, ids=stem)
+def test_its_players_step_and_it_asks_for_nothing(path, site, page):
+    requests = []
+    page.goto((site / "index.html").as_uri())
+    page.on("request", lambda request: requests.append(request.url))
+    page.get_by_role("link", name=f"{path.name[:2]} · ").click()
+    expect(page.locator("h1")).to_contain_text(f"{path.name[:2]} · ")
+    page.evaluate("document.querySelectorAll('.output > details').forEach((fold) => fold.open = true)")
+
+    places = page.locator("[data-players]").all()
+    assert places
+    for place in places:
+        player = place.locator(".tfl").first
+        player.press("End")
+        last = player.inner_text()
+        player.press("Home")
+        expect(player).not_to_have_text(last, use_inner_text=True)
+
+    assert [url for url in requests if not url.startswith(("blob:", "data:"))] == [page.url]
+    links = [link.get_attribute("href") for link in page.locator("main a[href]").all()]
+    assert [
+        link for link in links if not link.startswith("https:") and not (site / link.split("#")[0]).exists()
+    ] == []
+
+
+def test_an_answer_stays_folded_until_asked_for(site, page):
+    page.goto((site / f"{LESSONS[1].stem}.html").as_uri())
+    printed = page.locator(".output pre", has_text="D: after calling")
+    expect(printed).to_be_hidden()
+    page.get_by_text("Made your prediction?").first.click()
+    expect(printed).to_be_visible()
+
+
+def test_somebody_elses_page_is_not_overwritten(tmp_path):
+    (tmp_path / "index.html").write_text("mine")
+    result = CliRunner().invoke(course.command, ["site", str(tmp_path)])
+    assert (result.exit_code, (tmp_path / "index.html").read_text()) == (2, "mine")

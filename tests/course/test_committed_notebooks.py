@@ -1,0 +1,72 @@
+"""What makes a committed notebook fit for nbval, and for a reader with no kernel."""
+
+import json
+import re
+
+import nbformat
+import pytest
+from lesson_files import LESSONS, NOTEBOOKS, ROOT, cells, read, stem, tags
+
+MOST_BYTES = 200_000
+each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=stem)
+each_lesson = pytest.mark.parametrize("path", LESSONS, ids=stem)
+
+
+def outputs(path):
+    return [output for cell in cells(path, "code") for output in cell.outputs]
+
+
+def prose(path):
+    return "\n\n".join(cell.source for cell in cells(path, "markdown"))
+
+
+def test_the_course_is_whole():
+    assert [path.name[:2] for path in LESSONS] == [f"{number:02}" for number in range(14)]
+    assert ROOT / "notebooks" / "glossary.ipynb" in NOTEBOOKS
+
+
+@each_notebook
+def test_it_is_valid_and_small(path):
+    nbformat.validate(read(path))
+    assert read(path).metadata.kernelspec.name == "python3"
+    assert path.stat().st_size < MOST_BYTES
+
+
+@each_notebook
+def test_nbval_compares_every_cell(path):
+    for cell in cells(path, "code"):
+        assert cell.execution_count, "nbval does not compare a cell that was stored unrun"
+        assert not re.search("NBVAL_|PYTEST_VALIDATE", cell.source)
+        assert set(tags(cell)) <= {"raises-exception", "lab-only"}
+        assert ("raises-exception" in tags(cell)) == any("ename" in output for output in cell.outputs)
+    assert all("text/plain" in output.data for output in outputs(path) if "data" in output)
+
+
+@each_notebook
+def test_it_has_no_dead_widget_and_nothing_of_the_machine_that_ran_it(path):
+    assert "widgets" not in read(path).metadata
+    assert [output for output in outputs(path) if output.get("name") == "stderr"] == []
+    traces = r"vnd\.jupyter\.widget|\(children=|<script|ipykernel_\d|site-packages|/tmp/tmp| at 0x[0-9a-f]{6}"
+    assert re.findall(f"{traces}|{re.escape(str(ROOT))}/", json.dumps(outputs(path))) == []
+
+
+@each_notebook
+def test_its_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https://)([^)#]+)", prose(path))
+    assert [target for target in targets if not (path.parent / target).is_file()] == []
+
+
+@each_lesson
+def test_it_opens_with_its_title_and_soon_shows_a_picture(path):
+    first_cells = read(path).cells[:6]
+    assert first_cells[0].source.startswith(f"# {path.name[:2]} · ")
+    shown = [output.get("data", {}) for cell in first_cells for output in cell.get("outputs", ())]
+    assert any("<img" in data.get("text/html", "") for data in shown)
+
+
+@each_lesson
+def test_it_ends_with_real_airflow_the_way_on_and_the_learners_work(path):
+    following = NOTEBOOKS[NOTEBOOKS.index(path) + 1 :][:1]
+    assert "## In real Airflow" in prose(path)
+    assert all(f"]({notebook.name})" in prose(path) for notebook in following)
+    assert cells(path, "code")[-1].source.endswith(f'my_work("{path.name[:2]}")')

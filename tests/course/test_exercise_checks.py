@@ -1,0 +1,164 @@
+"""A check, given the kinds of answer that learners really give."""
+
+import dataclasses
+import re
+import zipfile
+from io import BytesIO
+
+import pytest
+from click.testing import CliRunner
+from lesson_files import ROOT
+
+import taskflow_lab as lab
+from taskflow_lab.cli import course
+from taskflow_lab.course import Choice, Mistake, Wrong, archive, excerpt, expect_graph, states_of
+from taskflow_lab.course.catalogue import CourseError
+from taskflow_lab.course.lessons.lesson_01 import move_the_work, which_prints
+from taskflow_lab.course.programs import run_program, tidy
+from taskflow_lab.course.verdicts import Status
+from taskflow_lab.course.verification import problems
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def test_comments_and_spacing_are_not_an_attempt_but_a_change_is():
+    starter = tidy(move_the_work.starter)
+    assert move_the_work.check_source(f"# hmm\n\n{starter}  \n").status is Status.NOT_ATTEMPTED
+    assert move_the_work.check_source(starter.replace("sum(", "max(")).status is Status.WRONG
+
+
+def test_the_starter_is_recognised_from_another_cell():
+    assert (
+        move_the_work.check(run_program(move_the_work.starter)["make_report"]).status is Status.NOT_ATTEMPTED
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "said"),
+    [
+        ("def make_report(fetch): return 1 / 0", "ZeroDivisionError: division by zero\nline 1: def make_"),
+        ("def make_report(fetch): raise SystemExit(3)", "SystemExit"),
+        ("def make_report(fetch): raise KeyboardInterrupt", "interrupted"),
+        ("def make_report(fetch): return make_report(fetch)", "RecursionError"),
+        ("def make_report(fetch): pass", "should give a DAG, and it gave `None`"),
+        ("def make_report(): pass", "takes 0 positional arguments"),
+        ("def make_report(fetch:", "SyntaxError"),
+        ("make_report = DAG('built')", "with no `()`"),
+        ("make_report = ...", "needs a function"),
+        ("make_reprot = 1", "defines no `make_report`"),
+    ],
+)
+def test_whatever_an_answer_does_the_check_gives_a_verdict(source, said):
+    verdict = move_the_work.check_source(source)
+    assert verdict.status is Status.WRONG
+    assert said in repr(verdict)
+    assert "Hint 1 of 3" in verdict._repr_html_()
+
+
+def test_a_check_with_no_answer_says_how_to_call_it():
+    assert "check(make_report)" in move_the_work.check().message
+
+
+def test_an_answers_prints_are_not_shown_and_its_text_stays_text(capsys):
+    verdict = move_the_work.check_source(
+        f"def make_report(fetch): print('noise'); raise ValueError('{MARKUP}')"
+    )
+    assert capsys.readouterr() == ("", "")
+    assert MARKUP in verdict.message and "<img src=x" not in verdict._repr_html_()
+
+
+def test_a_wrong_graph_is_drawn_beside_the_target():
+    def judge(dag):
+        expect_graph(dag, {"a": [], "b": ["a"]})
+
+    with lab.DAG("apart") as dag:
+        lab.EmptyOperator(task_id="b") >> lab.EmptyOperator(task_id="a")
+    verdict = dataclasses.replace(move_the_work, judge=judge).check(dag)
+    assert verdict.message == "The edge `b` → `a` is one too many."
+    assert re.findall("Yours|Target|<img", verdict._repr_html_()) == ["Yours", "<img", "Target", "<img"]
+
+
+def test_a_graph_that_cannot_be_drawn_is_still_a_verdict():
+    def judge(_):
+        raise Wrong("Broken.", {"Yours": {"a": None}})
+
+    assert "cannot be drawn" in dataclasses.replace(move_the_work, judge=judge).check(None)._repr_html_()
+
+
+def test_states_are_named_by_task_and_map_index():
+    with lab.DAG("mapped") as dag:
+        lab.task(lambda x: 1 / x, task_id="invert").expand(x=[1, 0])
+    assert states_of(dag.test()) == {"invert[0]": "success", "invert[1]": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"judge": lambda answer: "Fine."}, "The starter should count as not attempted"),
+        ({"solution": "make_report = None"}, "The solution does not pass"),
+        ({"also_right": [tidy(move_the_work.solution) + "  # the same"]}, "differently written"),
+        ({"also_right": ["make_report = None"]}, "also_right[0] does not pass"),
+        ({"mistakes": [Mistake("make_report = None", says="something else")]}, "mistakes[0] should be told"),
+        ({"mistakes": [move_the_work.mistakes[0]] * 2}, "the same message"),
+        ({"hints": ["Only one."]}, "two hints"),
+    ],
+)
+def test_a_faulty_exercise_is_caught(change, problem):
+    assert problem in "\n".join(problems(dataclasses.replace(move_the_work, **change)))
+
+
+def test_a_question_that_contradicts_the_engine_is_caught():
+    choices = [Choice("All", outcome="ABCD", why="1", right=True), Choice("Three", outcome="ABD", why="2")]
+    assert problems(dataclasses.replace(which_prints, choices=choices)) == [
+        "'All' is marked right, but the engine gives 'ABD'.",
+        "'Three' is marked wrong, but it is what the engine gives.",
+    ]
+
+
+def test_each_choice_is_explained_once_picked_and_showing_the_question_again_hides_it():
+    _, options, feedback = which_prints.widget.children
+    for index, choice in enumerate(which_prints.choices):
+        options.index = index
+        assert choice.why[:20] in feedback.value
+        assert ("✓ Right" in feedback.value) == choice.right
+    which_prints._repr_mimebundle_()
+    assert options.index is None and "tfl-card" not in feedback.value
+
+
+def test_an_excerpt_is_cut_from_the_live_source():
+    shown = excerpt("taskflow_lab.course.programs:run_program", start="prepared =", stop="return")
+    live = (ROOT / shown.path).read_text(encoding="utf-8")
+    assert [f"    {line}\n" in live for line in shown.source.splitlines()] == [True, True]
+    with pytest.raises(LookupError, match="run_program has no line with 'gone'"):
+        excerpt(run_program, start="gone")
+
+
+def test_the_instructors_example_in_the_docs_verifies(tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/workshop.md").read_text(encoding="utf-8"), re.S)
+    file = tmp_path / "my_lesson.py"
+    file.write_text("\n".join(blocks), encoding="utf-8")
+    result = CliRunner().invoke(course.command, ["verify", str(file)])
+    assert (result.exit_code, result.output) == (0, "hello: ready\nhow_many: ready\n")
+
+    file.write_text("\n".join(blocks).replace("outcome=2", "outcome=3"), encoding="utf-8")
+    assert CliRunner().invoke(course.command, ["verify", str(file)]).exit_code == 1
+
+
+def test_the_download_holds_work_and_not_caches_or_environments(tmp_path, monkeypatch):
+    kept = ["01_урок.ipynb", "dags/mine.py"]
+    for name in [
+        *kept,
+        ".secret",
+        ".ipynb_checkpoints/a",
+        "dags/__pycache__/a",
+        "env/pyvenv.cfg",
+        "env/lib/a",
+    ]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("12345")
+    content, count = archive.zip_of(tmp_path)
+    assert (zipfile.ZipFile(BytesIO(content)).namelist(), count) == (kept, 2)
+
+    monkeypatch.setattr(archive, "MAX_ARCHIVE_BYTES", 9)
+    with pytest.raises(CourseError, match="more than the limit"):
+        archive.zip_of(tmp_path)
