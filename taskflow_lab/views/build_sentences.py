@@ -40,7 +40,7 @@ def tell_build(event: e.Event, state: State) -> Told:
                 "{} replaces the function {} with a `_TaskDecorator`. No task exists until that is called."
             )
             if event.earlier:
-                words = "Outside this DAG, {} replaced the function {} with a `_TaskDecorator`, which made no task."
+                words = "Earlier, {} replaced the function {} with a `_TaskDecorator`, and made no task."
             return say(words, decorator_name(event), event.function), "decorators"
         case e.DecoratorCalled() if event.method == "call":
             words = "{} calls the `_TaskDecorator`, not your function. Its body does not run now."
@@ -81,7 +81,7 @@ def tell_build(event: e.Event, state: State) -> Told:
         case e.ReferenceUsed():
             return _reference_used(event), _STANDS_FOR[event.kind][1]
         case e.ValueChanged():
-            words = "The {} {} was {} when {} was made, and is now {}. The task holds no copy, so it sees the change."
+            words = "The {} {} was {} when {} was made, and is now {}. The task took no copy of it."
             before, after = quoted(event.before), quoted(event.after)
             return say(words, say(event.held_as), event.name, before, event.task_id, after), None
         case e.OldSpellingUsed():
@@ -107,10 +107,10 @@ def _operator_created(event: e.OperatorCreated, state: State) -> Told:
     if state.tasks[event.task_id].created is not event:
         return say("A second operator is made with the id {}, which is taken.", event.task_id), "operator"
     if event.placeholder:
-        words = "The lab does not have {}, so {} is a placeholder: it keeps its id and edges, and will do no work."
+        words = "The lab lacks {}, so {} is a placeholder: it has its id and edges, and will do no work."
         return say(words, event.operator, event.task_id), None
     if event.mapped:
-        words = "A mapped operator, {}, is made. It is one node now, and each run decides how many instances it has."
+        words = "A mapped operator, {}, is made. It is one node, which each run turns into instances."
         return say(words, event.task_id), "mapped_operator"
     if event.function:
         words = "An operator, {}, is made. It keeps the function {}{} for later."

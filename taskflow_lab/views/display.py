@@ -166,7 +166,8 @@ def _logs(reasons: Reasons, mask: Callable[[str], str]) -> str:
     printed = [(who, "printed", facts.output) for who, facts in instances if facts.output.strip()]
     logs = printed + errors if len(printed + errors) <= _MOST_LOGS else errors + printed
     shown = (
-        f'<p style="margin:4px 0 0">{code(mask(str(who)))} {verb}:</p>{block(shorten(mask(text).rstrip(), _LOG_WIDTH))}'
+        f'<p style="margin:4px 0 0">{code(mask(str(who)))} {verb}:</p>'
+        + block(shorten(mask(text).rstrip(), _LOG_WIDTH))
         for who, verb, text in logs[:_MOST_LOGS]
     )
     return "".join(shown) + _left_out(len(logs), _MOST_LOGS)

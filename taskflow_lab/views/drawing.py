@@ -143,13 +143,14 @@ def _box(graph: Graph, box: Box, x: float, y: float, look: Look | None) -> str:
     style, caption, tag = look or Look("", "")
     state, _, hollow = style.partition(" ")
     baked = f' data-state="{escape(state)}"' + ' data-hollow=""' * bool(hollow) if look else ""
+    is_tight = _width(caption, _CAPTION_LETTER) > width - 10
     squeeze = f' textLength="{width - 10}" lengthAdjust="spacingAndGlyphs"'
     return (
         f'<g class="node" transform="translate({x - width / 2:.0f} {y - height / 2:.0f})"{baked}>'
         f'{behind}<rect class="body" {outline}/>'
         f'<text class="label" {middle} y="{19 if caption or not look else 27}">{escape(_cut(box.label))}</text>'
-        f'<text class="caption" {middle} y="35"{squeeze * (_width(caption, _CAPTION_LETTER) > width - 10)}>'
-        f'{escape(caption)}</text><text class="tag" x="6" y="-4">{escape(tag)}</text></g>'
+        f'<text class="caption" {middle} y="35"{squeeze if is_tight else ""}>{escape(caption)}</text>'
+        f'<text class="tag" x="6" y="-4">{escape(tag)}</text></g>'
     )
 
 

@@ -104,7 +104,7 @@ def _inside_a_try(event: e.InstanceEvent, state: State) -> Told:
                 words, event.function, event.kind, owner, error
             ), "callbacks" if event.task_id else "dag_callbacks"
         case e.TaskMadeInsideTask():
-            words = "{} calls {} while running. That only makes an operator, which belongs to no run and never runs."
+            words = "{} calls {} while running. That only makes an operator, which nothing will ever run."
             return say(words, who, event.function), "task_decorator"
         case e.SharedStateChanged():
             words = (

@@ -93,7 +93,7 @@ def refusal(thing: object, wanted: str) -> TypeError:
     elif isinstance(thing, str | os.PathLike):
         advice = "this is text. For a DAG file, pass `lab.load(path)`."
     elif callable(thing) and hasattr(thing, "__wrapped__"):
-        advice = f"{name_of(thing)} is a function. A @dag function gives a DAG when called: pass `{name_of(thing)}()`."
+        advice = f"this is a function. A @dag function gives a DAG when called: pass `{name_of(thing)}()`."
     elif type(thing).__module__.startswith("airflow."):
         advice = (
             "this comes from the real Airflow, which records no trace. Load its file with `lab.load(path)`."

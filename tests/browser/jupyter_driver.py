@@ -1,4 +1,4 @@
-"""Drive a real JupyterLab on loopback with Chromium. Used by the tests, a benchmark and docs/make_images.py."""
+"""Drive a real JupyterLab on loopback with Chromium. The benchmarks and the docs use this too."""
 
 import contextlib
 import itertools
