@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from taskflow_lab.trace import events as e
 from taskflow_lab.trace.fold import State
-from taskflow_lab.views.text import Text, call, counted, listed, quoted, say
+from taskflow_lab.views.text import Text, call, counted, error_words, listed, quoted, say
 
 Told = tuple[Text, str | None]
 """A sentence, and the key in `airflow_sources.SOURCES` of the code that does the same in Airflow."""
@@ -88,9 +88,7 @@ def tell_build(event: e.Event, state: State) -> Told:
             now = say("Airflow 3 spells it {}", event.new) if event.new else say("Nothing took its place")
             return say("The {} {} is from before Airflow 3. {}.", say(event.kind), event.old, now), None
         case e.BuildFailed():
-            words = (
-                "Describing stops here with {}. Airflow would show an import error, and no DAG of this file."
-            )
+            words = "Describing stops here with {}. Airflow would show this as an import error."
             return say(words, headline(event.error_type, event.message)), "dag_bag"
     raise TypeError(f"There is no sentence for {type(event).__name__}")
 
@@ -100,7 +98,7 @@ def decorator_name(event: e.FunctionDecorated) -> str:
 
 
 def headline(error_type: str, message: str) -> str:
-    return f"{error_type}: {quoted(message)}" if message else error_type
+    return error_words(f"{error_type}: {message}")
 
 
 def _operator_created(event: e.OperatorCreated, state: State) -> Told:

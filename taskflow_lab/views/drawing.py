@@ -143,13 +143,15 @@ def _box(graph: Graph, box: Box, x: float, y: float, look: Look | None) -> str:
     style, caption, tag = look or Look("", "")
     state, _, hollow = style.partition(" ")
     baked = f' data-state="{escape(state)}"' + ' data-hollow=""' * bool(hollow) if look else ""
+    # A still picture has no row of instances to leave room for.
+    baseline = 19 if not look else height // 2 + (-3 if caption else 5)
     is_tight = _width(caption, _CAPTION_LETTER) > width - 10
     squeeze = f' textLength="{width - 10}" lengthAdjust="spacingAndGlyphs"'
     return (
         f'<g class="node" transform="translate({x - width / 2:.0f} {y - height / 2:.0f})"{baked}>'
         f'{behind}<rect class="body" {outline}/>'
-        f'<text class="label" {middle} y="{19 if caption or not look else 27}">{escape(_cut(box.label))}</text>'
-        f'<text class="caption" {middle} y="35"{squeeze if is_tight else ""}>{escape(caption)}</text>'
+        f'<text class="label" {middle} y="{baseline}">{escape(_cut(box.label))}</text>'
+        f'<text class="caption" {middle} y="{baseline + 16}"{squeeze * is_tight}>{escape(caption)}</text>'
         f'<text class="tag" x="6" y="-4">{escape(tag)}</text></g>'
     )
 
@@ -182,4 +184,4 @@ def _frame(number: int, label: str, left: float, top: float, right: float, botto
 @functools.cache
 def _still_styles() -> str:
     with open(STYLESHEET, encoding="utf-8") as file:
-        return re.sub(r"/\*.*?\*/|\n\s*|\.tfl-picture (?=\.)", "", file.read())
+        return re.sub(r"/\*.*?\*/|\n\s*|\.tfl-picture (?=[.\w])", "", file.read())

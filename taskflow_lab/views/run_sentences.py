@@ -7,8 +7,8 @@ from taskflow_lab.states import TaskInstanceState as S
 from taskflow_lab.trace import events as e
 from taskflow_lab.trace.fold import State
 from taskflow_lab.views.build_sentences import Told, headline
-from taskflow_lab.views.text import Text, call, counted, duration, listed, quoted, say
-from taskflow_lab.views.why import Reasons
+from taskflow_lab.views.text import Text, call, counted, duration, error_words, listed, quoted, say
+from taskflow_lab.views.why import Reasons, endings
 
 RUN_EVENTS = (e.InstanceEvent, e.RunCreated, e.RunFinished, e.TaskExpanded)
 
@@ -24,6 +24,21 @@ _SOURCE_OF_CAUSE = {
     "fail_fast": "fail_fast",
     "removed": "integrity",
     "restored": "integrity",
+}
+_RULES = {
+    "all_success": "needs every parent to succeed",
+    "all_failed": "needs every parent to fail or be `upstream_failed`",
+    "all_done": "waits for every parent to end, in any state",
+    "all_done_min_one_success": "needs every parent to end, at least one to succeed and none to be skipped",
+    "all_done_setup_success": "waits for every parent to end, and needs a setup to succeed if there is any",
+    "all_skipped": "needs every parent to be skipped",
+    "one_success": "needs one parent to succeed, and does not wait for the rest",
+    "one_failed": "needs one parent to fail or be `upstream_failed`, and does not wait for the rest",
+    "one_done": "needs one parent to succeed or fail, and does not wait for the rest",
+    "none_failed": "needs every parent to succeed or be skipped",
+    "none_failed_min_one_success": "needs every parent to succeed or be skipped, and at least one to succeed",
+    "none_skipped": "needs every parent to end, and none to be skipped",
+    "always": "does not look at parents at all",
 }
 _RESOLVED = {
     "xcom": "The argument {} of {} is resolved: the stored value takes the reference's place, giving {}.",
@@ -97,7 +112,9 @@ def _inside_a_try(event: e.InstanceEvent, state: State) -> Told:
         case e.CallbackCalled():
             owner = say("{}", who) if event.task_id else say("the DAG")
             error = (
-                say(" It raises {}, which changes no state.", quoted(event.error)) if event.error else say("")
+                say(" It raises {}, which changes no state.", error_words(event.error))
+                if event.error
+                else say("")
             )
             words = "{} is called, because it is the {} of {}.{}"
             return say(
@@ -139,7 +156,8 @@ def _run_finished(event: e.RunFinished, reasons: Reasons) -> Text:
         culprits = [instance for instance in failed if instance.task_id in leaves]
         if not culprits:
             return say("The run ends as `failed`.")
-        return say("The run fails, because its last tasks decide and {}.", reasons.endings(culprits))
+        ended = endings([(instance, reasons.state.instances[instance].state) for instance in culprits])
+        return say("The run fails: its last tasks decide, and {}.", ended)
     if not event.leaves:
         return say("The run succeeds, because it has no task that could fail.")
     despite = say(", even though {} did not succeed", listed(failed)) if failed else say("")
@@ -153,6 +171,10 @@ def _state_changed(event: e.StateChanged, reasons: Reasons) -> Told:
     match event.state:
         case S.QUEUED:
             return say("The scheduler hands {} to the executor, to wait for a free worker.", who), "scheduler"
+        case S.RUNNING if who in reasons.between_pokes:
+            return say(
+                "A worker takes {} again. A rescheduled poke is still try {}.", who, event.try_number
+            ), "worker"
         case S.RUNNING:
             return say("A worker takes {} and begins try {}.", who, event.try_number), "worker"
         case S.SCHEDULED:
@@ -177,6 +199,8 @@ def _state_changed(event: e.StateChanged, reasons: Reasons) -> Told:
             words = "{} is marked `removed`, because {}."
         case None:
             words = "{} has no state again: {}."
+    if cause and cause.kind == "rule" and cause.detail in _RULES:
+        words += f" That rule {_RULES[cause.detail]}."
     return say(words, who, reasons.of(who)), source
 
 

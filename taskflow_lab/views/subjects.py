@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
@@ -71,6 +72,11 @@ def file_subjects(parsed: ParsedFile, runs: Iterable[DagRun] = ()) -> list[Subje
     return sorted(subjects, key=has_crashed, reverse=True)
 
 
+def is_simulation(thing: object) -> bool:
+    """Without importing the scheduler: if nobody has yet, this is none of its objects."""
+    return isinstance(thing, getattr(sys.modules.get("taskflow_lab.scheduler"), "Scheduler", ()))
+
+
 def has_crashed(subject: Subject) -> bool:
     return bool(subject.events) and isinstance(subject.events[-1], e.BuildFailed)
 
@@ -98,7 +104,7 @@ def refusal(thing: object, wanted: str) -> TypeError:
         advice = (
             "this comes from the real Airflow, which records no trace. Load its file with `lab.load(path)`."
         )
-    elif type(thing).__name__ == "Scheduler":
+    elif is_simulation(thing):
         advice = "this is a simulation. Use `lab.timeline(sim)`, or pass one of `sim.runs`."
     else:
         advice = f"got {'None' if thing is None else type(thing).__name__}."

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from taskflow_lab.trace.events import Instance, Pairs
 from taskflow_lab.trace.values import shorten
 
-_MOST_LISTED = 4
+_MOST_LISTED = 5
 _QUOTED_WIDTH = 80
 
 
@@ -37,10 +37,10 @@ def say(template: str, *parts: Text | Instance | str | int) -> Text:
     return Text(words, tuple(arguments))
 
 
-def listed(parts: Sequence[Text | Instance | str], total: int = 0) -> Text:
-    """As in "a, b and c", or "a, b, c, d and 9 more". `total` counts those that were never passed."""
+def listed(parts: Sequence[Text | Instance | str]) -> Text:
+    """As in "a, b and c", or "a, b, c, d, e and 9 more"."""
     shown = list(parts[:_MOST_LISTED])
-    if left := max(total, len(parts)) - len(shown):
+    if left := len(parts) - len(shown):
         shown.append(say("{} more", left))
     blanks = ["{}"] * len(shown)
     return say(" and ".join(filter(None, [", ".join(blanks[:-1]), *blanks[-1:]])), *shown)
@@ -53,6 +53,11 @@ def counted(number: int, noun: str) -> Text:
 def quoted(value: str) -> str:
     """A value cut to fit in a sentence. The panes show more of it."""
     return shorten(value.strip().replace("\n", " ⏎ "), _QUOTED_WIDTH)
+
+
+def error_words(headline: str) -> str:
+    """An error as part of a sentence, which brings its own full stop."""
+    return quoted(headline.removesuffix(": ")).removesuffix(".")
 
 
 def call(function: str, arguments: Pairs) -> str:

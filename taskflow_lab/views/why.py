@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from taskflow_lab.exceptions import TaskNotFound
 from taskflow_lab.states import FINISHED_STATES
@@ -12,14 +12,14 @@ from taskflow_lab.states import TaskInstanceState as S
 from taskflow_lab.trace import events as e
 from taskflow_lab.trace.events import Cause, Instance
 from taskflow_lab.trace.fold import State
-from taskflow_lab.views.text import Text, counted, listed, quoted, say
+from taskflow_lab.views.text import Text, counted, error_words, listed, say
 
-_ENDED = {
-    S.SUCCESS: "{} succeeded",
-    S.FAILED: "{} failed",
-    S.SKIPPED: "{} was skipped",
-    S.UPSTREAM_FAILED: "{} could not run",
-    S.REMOVED: "{} was removed",
+_ENDED: dict[S | None, str] = {
+    S.SUCCESS: "succeeded",
+    S.FAILED: "failed",
+    S.SKIPPED: "was skipped",
+    S.UPSTREAM_FAILED: "could not run",
+    S.REMOVED: "was removed",
 }
 _PLAIN_REASONS = {
     "no_parents": "nothing is upstream of it",
@@ -42,10 +42,15 @@ class Reasons:
     def __init__(self, state: State) -> None:
         self.state = state
         self._origins: dict[Instance, Text] = {}
+        self.between_pokes: set[Instance] = set()
 
     def note(self, event: e.StateChanged) -> None:
         cause = event.cause
         self._origins.pop(event.instance, None)
+        if event.state is S.UP_FOR_RESCHEDULE:
+            self.between_pokes.add(event.instance)
+        elif event.state not in (S.SCHEDULED, S.QUEUED, S.RUNNING):
+            self.between_pokes.discard(event.instance)
         if cause is None or not cause.by or event.state not in (S.SKIPPED, S.UPSTREAM_FAILED):
             return
         first, first_state = cause.by[0]
@@ -62,8 +67,11 @@ class Reasons:
         if cause is None:
             return self._without_cause(instance, facts.state)
         match cause.kind:
+            case "rule" if cause.detail == "always":
+                return say("its rule is `always`")
             case "rule" if cause.by:
-                return say("its rule is {} and {}", cause.detail, self._deciders(cause))
+                deciders = self._deciders(cause, traced=facts.state is not S.SCHEDULED)
+                return say("its rule is {} and {}", cause.detail, deciders)
             case "rule" if facts.state is S.SCHEDULED:
                 return say("its rule is {}, and its parents meet it", cause.detail)
             case "rule":
@@ -77,10 +85,10 @@ class Reasons:
             case "map_input":
                 return say("what it expands over never arrived")
             case "raised":
-                return say("it raised {}", quoted(cause.detail))
+                return say("it raised {}", error_words(cause.detail))
             case "supplied":
                 outcome = "result" if facts.state is S.SUCCESS else "outcome"
-                detail = say(" ({})", quoted(cause.detail)) if cause.detail else say("")
+                detail = say(" ({})", error_words(cause.detail)) if cause.detail else say("")
                 return say("its " + outcome + " was supplied{}, and its own code did not run", detail)
             case "placeholder":
                 return say("it is a placeholder for {}, so no work was done", cause.detail)
@@ -88,20 +96,15 @@ class Reasons:
                 failure = self._deciders(cause) if cause.by else say("another task failed")
                 return say("the DAG has `fail_fast=True` and {}", failure)
             case "stopped":
-                return say("it was stopped from outside: {}", quoted(cause.detail))
+                return say("it was stopped from outside: {}", cause.detail)
         return say(_PLAIN_REASONS[cause.kind])
 
-    def endings(self, instances: list[Instance]) -> Text:
-        named = [self._ending(instance, self.state.instances[instance].state) for instance in instances[:5]]
-        return listed(named, len(instances))
-
-    def _deciders(self, cause: Cause) -> Text:
-        return listed([self._ending(instance, state) for instance, state in cause.by], cause.count)
-
-    def _ending(self, instance: Instance, state: S | None) -> Text:
-        if state not in _ENDED or state is None:
-            return say("{} has not finished", instance)
-        return say(_ENDED[state] + "{}", instance, self._origins.get(instance, say("")))
+    def _deciders(self, cause: Cause, traced: bool = True) -> Text:
+        """One parent is `traced` back to where its trouble began. Several are gathered by their state."""
+        if cause.count <= 1 and len(cause.by) == 1:
+            origin = self._origins.get(cause.by[0][0]) if traced else None
+            return say("{}{}", endings(cause.by), origin or say(""))
+        return endings(cause.by, cause.count)
 
     def _without_cause(self, instance: Instance, state: S | None) -> Text:
         if state is not None:
@@ -116,6 +119,20 @@ class Reasons:
         if awaited:
             return say("it is waiting for {}", listed(awaited))
         return say("the scheduler has not picked it")
+
+
+def endings(instances: Sequence[tuple[Instance, S | None]], total: int = 0) -> Text:
+    """As in "a and b succeeded, and c was skipped". `total` counts those that were never passed."""
+    by_state: dict[S | None, list[Instance]] = {}
+    for instance, state in instances:
+        by_state.setdefault(state, []).append(instance)
+    clauses = []
+    for state, same in by_state.items():
+        words = "{} " + _ENDED.get(state, "had not finished")
+        clauses.append(say(words.replace(" was ", " were ") if same[1:] else words, listed(same)))
+    if total > len(instances):
+        clauses.append(say("{} more ended too", total - len(instances)))
+    return say(", and ".join(["{}"] * len(clauses)), *clauses)
 
 
 def _passed_over(cause: Cause) -> Text:
@@ -171,7 +188,8 @@ def _why_mapped(reasons: Reasons, instances: list[Instance]) -> str:
 
 def _why_absent(state: State, task_id: str) -> str:
     if task_id not in state.tasks:
-        close = difflib.get_close_matches(str(task_id), state.tasks, n=1)
+        in_a_group = [known for known in state.tasks if known.endswith(f".{task_id}")]
+        close = in_a_group or difflib.get_close_matches(str(task_id), state.tasks, n=1)
         known = f"Did you mean {close[0]!r}?" if close else f"It has {str(listed([*state.tasks])) or 'none'}."
         raise TaskNotFound(f"The DAG {state.dag_id!r} has no task {task_id!r}. {known}")
     if state.run is None:

@@ -52,12 +52,11 @@ def step(
 
 def export(subject: object, path: str | os.PathLike[str]) -> Path:
     """Write a player, or anything that `replay` or `timeline` takes, as one offline HTML file."""
-    from taskflow_lab.scheduler import Scheduler
-    from taskflow_lab.views.subjects import subjects_of
+    from taskflow_lab.views.subjects import is_simulation, subjects_of
     from taskflow_lab.widgets.page import export_subjects
 
     target = os.path.expanduser(path)
-    if isinstance(subject, Scheduler):
+    if is_simulation(subject):
         from taskflow_lab.widgets.timeline_export import export_timeline
 
         export_timeline(subject, target)

@@ -26,6 +26,10 @@ class _FreshStep(traitlets.Int[int, int]):
         obj._catch_up()
         return super().get(obj, cls)
 
+    def set(self, obj: Any, value: Any) -> None:
+        obj._reach(value)
+        super().set(obj, value)
+
 
 class LivePlayer(Player):
     """Redrawn after any cell that made its subject's trace longer."""
@@ -42,6 +46,9 @@ class LivePlayer(Player):
         if self._seen != len(self._subject.trace):
             self._seen = len(self._subject.trace)
             self._refresh()
+
+    def _reach(self, step: object) -> None:
+        """Called before `step` is set."""
 
     def _refresh(self) -> None:
         self.show(self._subject, -1)
@@ -86,6 +93,11 @@ class Stepper(LivePlayer):
             return self.run.step()
         finally:
             self._catch_up()
+
+    def _reach(self, step: object) -> None:
+        """Setting `step` past the end executes, just as pressing forward there does."""
+        while isinstance(step, int) and step > len(self.run.events()) and self.run.step():
+            pass
 
     def _press(self) -> None:
         # The run records that it was interrupted, and there is no cell for the exception to stop.

@@ -107,7 +107,8 @@ def test_the_story_of_one_call():
     frames = [frame_at(player._recording, step) for step in range(player.last_step + 1)]
     told = [frame.sentence for frame in frames if frame.code == "transform(extract())"]
     assert told == [
-        "transform(x=XComArg(extract)) calls the _TaskDecorator, not your function. Its body does not run now.",
+        "transform(x=XComArg(extract)) calls the _TaskDecorator, not your function. "
+        "Its body does not run now.",
         "An operator, transform, is made. It keeps the function transform and its arguments for later.",
         "transform joins the DAG's task_dict. That makes it a node of the graph.",
         "The edge extract → transform appears, because the argument x holds an XComArg of extract.",

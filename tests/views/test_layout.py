@@ -1,11 +1,11 @@
 """Layout happens once, in a child process whose failure does no harm, and large graphs become pages."""
 
 import itertools
-import json
 import random
 import re
 import subprocess
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import sample_dags
@@ -30,7 +30,8 @@ def children(monkeypatch):
 
 def test_one_layout_per_player_and_none_per_step(children):
     player = lab.replay([sample_dags.everything().test(), sample_dags.chain(300)])
-    for player.step in range(player.last_step + 1):
+    for step in range(player.last_step + 1):
+        player.step = step
         assert player.frame.sentence
     player._repr_mimebundle_()
     assert len(children) == 1
@@ -129,11 +130,6 @@ def test_to_graphviz_keeps_text_as_text():
     label = r'<lambda> a:b "Ж" \N &lt;'
     with lab.DAG("d") as dag, lab.TaskGroup("outer"), lab.TaskGroup("inner"):
         lab.EmptyOperator(task_id="a") >> lab.Label(label) >> lab.EmptyOperator(task_id="b")
-    drawn = json.loads(layout.run_graphviz([dag.to_graphviz().source], "json")[0])
-    assert [step["text"] for step in drawn["edges"][0]["_ldraw_"] if "text" in step] == [label]
-    assert [item["label"] for item in drawn["objects"]] == [
-        "outer",
-        "inner",
-        "outer.inner.a",
-        "outer.inner.b",
-    ]
+    picture = ElementTree.fromstring(layout.run_graphviz([dag.to_graphviz().source], "svg")[0])
+    drawn = [text.text for text in picture.findall(".//{*}text")]
+    assert drawn == ["outer", "inner", "outer.inner.a", "outer.inner.b", label]

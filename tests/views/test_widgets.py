@@ -57,10 +57,12 @@ def parsed(tmp_path, text):
 
 
 def test_a_crashed_build_opens_at_the_crash(tmp_path):
-    text = "with DAG('fine'): pass\nwith DAG('broken'):\n    value = task(lambda: 1, task_id='one')()\n    value + 1\n"
+    text = (
+        "with DAG('fine'): pass\nwith DAG('broken'):\n    x = task(lambda: 1, task_id='one')()\n    x + 1\n"
+    )
     player = lab.replay(parsed(tmp_path, text))
     assert "broken (1 of 2 DAGs): 1 task, build failed" in repr(player)
-    assert (player.frame.code, list(player.frame.nodes)) == ("value + 1", ["one"])
+    assert (player.frame.code, list(player.frame.nodes)) == ("x + 1", ["one"])
     assert "TypeError" in player.frame.sentence
     player.tab = 1
     assert player.frame.sentence.startswith("fine is no longer the current DAG")
@@ -103,6 +105,13 @@ def test_each_press_really_executes_one_try_and_going_back_executes_nothing():
     assert calls == ["a"]
     assert [player.advance(), player.advance()] == [True, False]
     assert (calls, player.run.state, player._offer) == (["a", "b"], "success", "")
+
+
+def test_setting_step_past_the_end_executes_too():
+    player = lab.step(sample_dags.etl())
+    player.step += 1
+    assert [row.task_id for row in player.run.xcom.rows()] == ["extract"]
+    assert player.frame.sentence.startswith("The scheduler picks extract")
 
 
 def test_an_interrupted_press_ends_the_run_and_keeps_its_trace():

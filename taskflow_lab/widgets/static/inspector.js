@@ -61,7 +61,12 @@ export function createInspector(reel, words, onPick) {
     const [operator, made, outcome] = recording.tasks[node];
     const pick = { node, card: chosen };
     const instances = reel.instances(node, step);
-    const [instance] = instances.find(([card]) => card === chosen) ?? instances[0] ?? [-1];
+    // Unless one was chosen, show an instance in the state that gives the node its colour.
+    const isTelling = (/** @type {number[]} */ [card]) =>
+      reel.get(card, "state", step)?.[0] === `state ${reel.get("node", node, step)?.[0]}`;
+    const [instance] = instances.find(([card]) => card === chosen) ??
+      instances.find(isTelling) ??
+      instances[0] ?? [-1];
     const options = instances.map(([card, index]) =>
       h(
         "option",

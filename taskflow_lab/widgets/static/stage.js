@@ -89,7 +89,7 @@ export function createStage(root, recording, words, options) {
     store.element,
   );
   setAttribute(panes, "data-wide", pages.length > 1 || pages[0].size[0] > WIDE);
-  panes.style.setProperty("--tfl-picture", `${pages.length > 1 ? 260 : pages[0].size[1]}px`);
+  panes.style.setProperty("--tfl-picture", `${Math.max(...pages.map((page) => page.size[1]))}px`);
   const longest = recording.sources.reduce((most, { lines }) => Math.max(most, lines.length), 0);
   panes.style.setProperty("--tfl-listing", `${longest * 19}px`);
   root.replaceChildren(
