@@ -1,23 +1,19 @@
 """Chromium and JupyterLab for the browser tests."""
 
 import os
-from importlib.util import find_spec
 
 import jupyter_driver
 import pytest
+from playwright.sync_api import expect
 
 
 @pytest.fixture(scope="session")
 def browser():
-    missing = None
     if not jupyter_driver.find_chromium():
-        missing = "there is no `chromium` on PATH"
-    elif not find_spec("playwright"):
-        missing = "playwright is not installed"
-    if missing and os.environ.get("CI", "").lower() == "true":
-        pytest.fail(f"Browser tests must run in CI, but {missing}.", pytrace=False)
-    if missing:
-        pytest.skip(f"Browser tests need Chromium and playwright: {missing}.")
+        reason = "browser tests need `chromium` on PATH"
+        if os.environ.get("CI") == "true":
+            pytest.fail(reason, pytrace=False)
+        pytest.skip(reason)
     with jupyter_driver.chromium() as launched:
         yield launched
 
@@ -31,8 +27,6 @@ def jupyter(browser, tmp_path_factory):
 @pytest.fixture
 def page(browser):
     """A fresh page. The test fails if it logs an error or opens a dialog, as injected markup would."""
-    from playwright.sync_api import expect
-
     expect.set_options(timeout=30_000)
     context = browser.new_context(viewport={"width": 1280, "height": 1000})
     opened = context.new_page()
