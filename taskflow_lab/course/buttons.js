@@ -30,7 +30,7 @@ function download(archive) {
 function button(label, onClick) {
   const element = document.createElement("button");
   element.className = "jupyter-button";
-  element.style.cssText = "width: auto; margin: 2px 8px 2px 0; padding: 4px 14px";
+  element.style.cssText = "width: auto; margin: 2px 8px 2px 0; padding: 0 14px";
   element.textContent = label;
   element.addEventListener("click", onClick);
   return element;

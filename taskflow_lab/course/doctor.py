@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from taskflow_lab.course import markup
 from taskflow_lab.course.catalogue import CourseError, require_writable, shipped_notebooks
@@ -133,6 +133,7 @@ def _start_kernel() -> None:
     from jupyter_client.kernelspec import get_kernel_spec
     from jupyter_client.manager import run_kernel
 
+    kernel: Any
     try:
         with run_kernel(
             kernel_name="python3", startup_timeout=_SECONDS_FOR_A_KERNEL, stderr=DEVNULL

@@ -30,8 +30,8 @@ def excerpt(target: Any, *, start: str = "", stop: str = "") -> Excerpt:
     `start` and `stop` cut it down: from the first line that contains `start`, to the first line from
     there on that contains `stop`.
     """
-    found = pkgutil.resolve_name(target) if isinstance(target, str) else target
-    found = inspect.unwrap(found.fget if isinstance(found, property) else found)
+    found: Any = pkgutil.resolve_name(target) if isinstance(target, str) else target
+    found = inspect.unwrap(getattr(found, "fget", found))
     lines = inspect.getsource(found).splitlines()
     first = _line_with(start, lines, 0, found) if start else 0
     last = _line_with(stop, lines, first, found) if stop else len(lines) - 1

@@ -100,9 +100,10 @@ class Exercise:
 
     def _crashed(self, error: BaseException) -> Verdict:
         found = report(error)
-        in_the_judge = found.span and found.span.source.filename.startswith(str(Path(__file__).parent))
-        place = "" if in_the_judge or not found.span else found.span.first_line()
-        details = f"line {place.line}: {place.source.lines[place.line - 1].strip()}" if place else ""
+        span, details = found.span, ""
+        # A line of the judge would mean nothing to the learner.
+        if span and not span.source.filename.startswith(str(Path(__file__).parent)):
+            details = f"line {span.line}: {span.source.lines[span.line - 1].strip()}"
         return self._verdict(Status.WRONG, f"Trying your answer raised {found.headline}", details=details)
 
     def _verdict(

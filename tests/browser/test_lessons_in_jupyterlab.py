@@ -10,8 +10,9 @@ from playwright.sync_api import expect
 
 from taskflow_lab.course.catalogue import hand_out
 from taskflow_lab.course.lessons import lesson_01
+from taskflow_lab.course.programs import tidy
 
-WIDGET = "[data-mime-type='application/vnd.jupyter.widget-view+json']"
+WIDGET = ".jp-OutputArea-output.lm-Panel"
 WHAT_WIDGETS_SHOW = ".tfl, input, button, img, svg"
 
 
@@ -37,6 +38,8 @@ def test_it_runs_with_no_error_and_every_widget_renders(path, opened):
         expect(cell.locator(".jp-OutputArea-child")).to_have_count(len(stored.outputs))
         errors = cell.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts()
         assert len(errors) == ("raises-exception" in tags(stored)), errors
+        texts = [output.get("data", {}).get("text/plain", "") for output in stored.outputs]
+        assert cell.locator(WIDGET).count() >= sum(text.startswith(("<Player", "Predict:")) for text in texts)
         for widget in cell.locator(WIDGET).all():
             expect(widget.locator(WHAT_WIDGETS_SHOW).first).to_be_visible()
     assert page.locator(WIDGET).count() >= 2
@@ -59,7 +62,7 @@ def test_a_learner_answers_opens_hints_and_passes(opened):
     expect(cell.get_by_text("Hint 2 of 3")).to_be_visible()
     expect(cell.get_by_text("Show a solution")).to_be_hidden()
 
-    solution = lesson_01.move_the_work.check_source("").solution
+    solution = tidy(lesson_01.move_the_work.solution)
     cell.locator(".cm-content").fill(f"{solution}\nlesson.move_the_work.check(make_report)")
     page.keyboard.press("Control+Enter")
     expect(cell).to_contain_text("✓ Passed")

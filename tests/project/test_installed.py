@@ -1,0 +1,67 @@
+"""Installed with plain pip, far from the checkout, everything that a learner needs is there."""
+
+import shutil
+import sys
+import zipfile
+
+import pytest
+from environments import copy_of_the_project, new_environment, run
+from lesson_files import LESSONS, NOTEBOOKS, ROOT
+from servers import free_port, serving
+
+pytestmark = pytest.mark.installs
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    return copy_of_the_project(tmp_path_factory.mktemp("project"))
+
+
+@pytest.fixture(scope="module")
+def wheel(project, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", folder, project)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="module")
+def git_url(project):
+    git = ["git", "-C", project, "-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "The project"]):
+        run(*git, *command)
+    return f"git+{project.as_uri()}"
+
+
+@pytest.fixture(scope="module")
+def environment(tmp_path_factory):
+    return new_environment(tmp_path_factory.mktemp("environment"), tmp_path_factory.mktemp("home"))
+
+
+def test_the_wheel_holds_the_whole_package_and_the_lessons(project, wheel):
+    package = {path.relative_to(project).as_posix() for path in project.glob("taskflow_lab/**/*.*")}
+    lessons = {f"taskflow_lab/course/notebooks/{path.name}" for path in NOTEBOOKS}
+    assert {
+        name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name
+    } == package | lessons
+
+
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_it_works_away_from_the_checkout(source, request, environment, tmp_path):
+    programs, variables = environment
+    here = {"cwd": tmp_path, "env": variables}
+    run(programs / "python", "-m", "pip", "uninstall", "-y", "taskflow-lab", **here)
+    run(programs / "python", "-m", "pip", "install", request.getfixturevalue(source), **here)
+
+    location = run(programs / "python", "-c", "import taskflow_lab; print(taskflow_lab.__file__)", **here)
+    assert location.startswith(str(programs.parent))
+    assert "Ready." in run(programs / "taskflow-lab", "doctor", **here)
+
+    with serving([programs / "taskflow-lab", "--port", free_port()], tmp_path, variables) as server:
+        assert sorted(item["name"] for item in server.api("contents")["content"]) == [
+            p.name for p in NOTEBOOKS
+        ]
+
+    # Lesson 01 shows the engine's source and a player, both of which an installed copy has to find.
+    lesson = shutil.copy(LESSONS[1], tmp_path)
+    shutil.copy(ROOT / "tests/nbval_text_only.py", tmp_path)
+    run(programs / "python", "-m", "pytest", "--nbval", "-p", "nbval_text_only", lesson, **here)
