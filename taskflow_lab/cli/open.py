@@ -15,7 +15,8 @@ DEFAULT_FOLDER = "taskflow-lessons"
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="[DIR] [JUPYTER FLAGS]")
 @click.option("--no-launch", is_flag=True, help="Only put the lessons in DIR.")
-def command(arguments: tuple[str, ...], no_launch: bool) -> None:
+@click.option("--notebook-dir", "--ServerApp.root_dir", "root", hidden=True, help="Jupyter's words for DIR.")
+def command(arguments: tuple[str, ...], no_launch: bool, root: str | None) -> None:
     """Put the lessons in DIR and start JupyterLab on the first.
 
     DIR is ./taskflow-lessons unless you name another. Lessons that are there already are never touched.
@@ -24,6 +25,7 @@ def command(arguments: tuple[str, ...], no_launch: bool) -> None:
     from jupyterlab.labapp import LabApp
 
     folders, flags = _split(arguments, switches=LabApp.flags)
+    folders += [root] if root else []
     if len(folders) > 1:
         raise click.UsageError(f"Name one folder, not {len(folders)}. Quote a path that has spaces in it.")
     folder = Path(folders[0] if folders else DEFAULT_FOLDER).expanduser().absolute()
@@ -53,6 +55,4 @@ def _defaults(folder: Path, flags: Sequence[str]) -> list[str]:
     """Jupyter refuses a setting that is given twice, so the user's own takes the place of ours."""
     ours = {"--ServerApp.root_dir": str(folder), "--LabApp.default_url": f"/lab/tree/{FIRST_LESSON}"}
     theirs = {flag.partition("=")[0] for flag in flags}
-    if "--notebook-dir" in theirs or "--ServerApp.root_dir" in theirs:
-        return []
     return [f"{name}={value}" for name, value in ours.items() if name not in theirs]

@@ -59,8 +59,8 @@ def folded(summary: str, inside: str) -> str:
 
 def card(colour: str, heading: str, inside: str) -> str:
     return (
-        f'<div class="tfl-card mathjax_ignore" style="border-left:4px solid {colour};padding:6px 14px;margin:4px 0;'
-        'max-width:60em;line-height:1.5;color:var(--jp-content-font-color1,inherit)">'
+        f'<div class="tfl-card mathjax_ignore" style="border-left:4px solid {colour};padding:6px 14px;'
+        'margin:4px 0;max-width:60em;line-height:1.5;color:var(--jp-content-font-color1,inherit)">'
         f'<div style="font-weight:600">{escape(heading)}</div>{inside}</div>'
     )
 

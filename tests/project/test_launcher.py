@@ -67,6 +67,8 @@ def test_edited_lessons_stay_and_deleted_ones_come_back(tmp_path):
         ("--port 9999 work", ["--port", "9999"]),
         ("--no-browser work --port=9999", ["--no-browser", "--port=9999"]),
         ("-y work", ["-y"]),
+        ("--notebook-dir work --debug", ["--debug"]),
+        ("--ServerApp.root_dir=work", []),
     ],
 )
 def test_jupyters_flags_pass_through_on_either_side_of_the_folder(arguments, flags, tmp_path, launched):

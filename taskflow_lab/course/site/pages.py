@@ -35,7 +35,7 @@ _PAGE = """<!doctype html>
 <style>{styles}</style>
 </head>
 <body>
-<nav><a href="index.html">All lessons</a></nav>
+<nav><a href="index.html">All lessons</a> · In this copy the cells have been run for you.</nav>
 <main>{body}</main>
 <script id="players" type="application/json">{players}</script>
 <script type="module">{script}</script>
