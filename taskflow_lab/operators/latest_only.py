@@ -23,14 +23,14 @@ class LatestOnlyOperator(BaseBranchOperator):
         run = context["dag_run"]
         if run.run_type != DagRunType.MANUAL:
             interval = DataInterval(run.data_interval_start, run.data_interval_end)
-            closes = next_run_due(context["dag"].timetable, interval)
+            closes = _next_run_due(run.dag.timetable, interval)
             # A real task executes a moment after the tick. On a virtual clock it can be on the tick itself.
             if closes and not interval.start <= run.clock.now < closes:
                 return []
         return list(self.downstream_task_ids)
 
 
-def next_run_due(timetable: Timetable, interval: DataInterval) -> datetime | None:
+def _next_run_due(timetable: Timetable, interval: DataInterval) -> datetime | None:
     end = in_utc(interval.end)
     following = timetable.next_dagrun_info(
         last_automated_data_interval=interval, restriction=TimeRestriction(end, None, catchup=True, now=end)

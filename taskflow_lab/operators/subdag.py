@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from taskflow_lab.authoring import BaseOperator
+from taskflow_lab.authoring import DAG, BaseOperator
 from taskflow_lab.exceptions import AirflowFailException
-
-if TYPE_CHECKING:
-    from taskflow_lab.authoring import DAG
 
 REMOVED = (
     "SubDagOperator was removed in Airflow 3. Use a TaskGroup to group tasks, and .expand() to make one "
@@ -22,8 +19,12 @@ class SubDagOperator(BaseOperator):
 
     def __init__(self, *, subdag: DAG, executor: object = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if not isinstance(subdag, DAG):
+            raise TypeError(f"subdag must be a DAG, not {subdag!r}. Does its factory return the DAG?")
         self.subdag = subdag
-        self.executor = executor
+        # By default the children run one at a time, in the operator's own slot.
+        self.shares_workers = executor is not None and "sequential" not in repr(executor).lower()
 
     def execute(self, context: Mapping[str, Any]) -> None:
-        raise AirflowFailException(REMOVED)
+        if getattr(context["dag_run"], "airflow", "3") != "1.10":
+            raise AirflowFailException(REMOVED)

@@ -1,0 +1,85 @@
+"""The arguments of a Scheduler, checked."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from taskflow_lab.authoring import DAG
+from taskflow_lab.authoring.references import NOTSET
+from taskflow_lab.exceptions import DagFileError
+from taskflow_lab.scheduler.versions import VERSIONS, Airflow3
+from taskflow_lab.timetables import create_timetable
+
+Build = Callable[[], DAG] | str | os.PathLike[str]
+Durations = timedelta | Mapping[str, timedelta] | Callable[[str], timedelta]
+
+USUAL_DURATION = timedelta(minutes=5)
+SHORTEST_PARSE_INTERVAL = timedelta(seconds=1)
+
+
+@dataclass(frozen=True)
+class Settings:
+    build: Build
+    start: datetime
+    airflow: str
+    parse_every: timedelta | None
+    duration: Durations
+    paused: bool | None
+    slots: int
+    schedule: Any
+    catchup: bool | None
+    dag_id: str | None
+    variables: Mapping[str, str]
+    watch: Callable[[], Iterable[Any]] | None
+    reset: Callable[[], object] | None
+
+    def __post_init__(self) -> None:
+        if isinstance(self.build, str | os.PathLike):
+            if not os.path.isfile(self.build):
+                raise DagFileError(f"There is no DAG file at {os.fspath(self.build)!r}.")
+        elif not callable(self.build):
+            raise TypeError(
+                "A scheduler builds its DAG again at every parse, so it needs a function that returns the "
+                f"DAG, or the path of a DAG file, not {self.build!r}."
+            )
+        if self.airflow not in VERSIONS:
+            raise ValueError(f'airflow must be "3" or "1.10", as a string, not {self.airflow!r}.')
+        if self.parse_every is not None:
+            _check_length("parse_every", self.parse_every)
+        if not callable(self.duration) and not isinstance(self.duration, Mapping):
+            _check_length("duration", self.duration)
+        if not isinstance(self.slots, int) or self.slots < 1:
+            raise ValueError(f"slots must be a whole number, 1 or more, not {self.slots!r}.")
+        if self.schedule is not NOTSET:
+            create_timetable(self.schedule, UTC).validate()
+        for name in ("watch", "reset"):
+            if (function := getattr(self, name)) is not None and not callable(function):
+                raise TypeError(f"{name} must be a function that takes no arguments, not {function!r}.")
+
+    @property
+    def version(self) -> Airflow3:
+        return VERSIONS[self.airflow]
+
+    @property
+    def parse_interval(self) -> timedelta:
+        return self.version.parse_every if self.parse_every is None else self.parse_every
+
+    def duration_of(self, task_id: str) -> timedelta:
+        length = self.duration
+        if isinstance(length, Mapping):
+            length = length.get(task_id, USUAL_DURATION)
+        elif callable(length):
+            length = length(task_id)
+        _check_length(f"The duration of {task_id!r}", length)
+        return length
+
+
+def _check_length(name: str, length: object) -> None:
+    if not isinstance(length, timedelta):
+        raise TypeError(f"{name} must be a timedelta, such as timedelta(seconds=30), not {length!r}.")
+    if length < timedelta(0):
+        raise ValueError(f"{name} is negative, and time cannot run backwards.")

@@ -1,0 +1,208 @@
+"""Scheduler: what a learner holds. It keeps a script of what they asked for, so that it can start again."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from taskflow_lab.authoring import DAG
+from taskflow_lab.authoring.references import NOTSET
+from taskflow_lab.authoring.variables import Variable
+from taskflow_lab.runtime.output import logs_to_stdout
+from taskflow_lab.runtime.xcom_store import XComStore
+from taskflow_lab.scheduler import records
+from taskflow_lab.scheduler.agenda import Turn, plain
+from taskflow_lab.scheduler.deployment import Deployment
+from taskflow_lab.scheduler.due import read_time
+from taskflow_lab.scheduler.run import SimulatedRun
+from taskflow_lab.scheduler.settings import USUAL_DURATION, Build, Durations, Settings
+
+
+class Scheduler:
+    """Airflow's scheduler and workers for one DAG, on a virtual clock. Dates with no zone are in UTC.
+
+    build        a function that returns the DAG, or the path of a DAG file; executed at every parse
+    start        where the clock begins
+    airflow      "3" or "1.10"
+    parse_every  `min_file_process_interval`; by default the version's own, 30 seconds or none at all
+    duration     how long tasks take: a timedelta, a dict by task id, or a function of the task id
+    paused       whether the DAG begins paused; by default only if it has `is_paused_upon_creation=True`
+    slots        how many tasks the workers can run at once (`parallelism`)
+    schedule, catchup   stand in for the DAG's own
+    dag_id       which DAG, if the file makes several
+    variables    Variables that are set while the simulation runs
+    watch        a function that returns the rows of a table, for the timeline to show
+    reset        a function that puts the world back as it began, for `rerun` and the timeline's knobs
+    """
+
+    def __init__(
+        self,
+        build: Build,
+        start: datetime,
+        *,
+        airflow: str = "3",
+        parse_every: timedelta | None = None,
+        duration: Durations = USUAL_DURATION,
+        paused: bool | None = None,
+        slots: int = 32,
+        schedule: Any = NOTSET,
+        catchup: bool | None = None,
+        dag_id: str | None = None,
+        variables: Mapping[str, str] | None = None,
+        watch: Callable[[], Iterable[Any]] | None = None,
+        reset: Callable[[], object] | None = None,
+    ) -> None:
+        if isinstance(build, str | os.PathLike):
+            build = os.path.abspath(os.path.expanduser(build))
+        self._settings = Settings(
+            *(build, read_time(start, "start"), airflow, parse_every, duration, paused, slots),
+            *(schedule, catchup, dag_id, dict(variables or {}), watch, reset),
+        )
+        self._deployment = Deployment(self._settings)
+        self._script: list[Callable[[], object]] = []
+        self._buttons: dict[str, Callable[[], object]] = {}
+        self._is_busy = False
+
+    @property
+    def now(self) -> datetime:
+        return self._deployment.agenda.now
+
+    @property
+    def runs(self) -> list[SimulatedRun]:
+        """Every DagRun so far, oldest first."""
+        return list(self._deployment.runs)
+
+    @property
+    def dag(self) -> DAG | None:
+        """The DAG as last parsed."""
+        return self._deployment.parsed.dag if self._deployment.parsed else None
+
+    @property
+    def import_error(self) -> BaseException | None:
+        """What the latest parse raised."""
+        return self._deployment.import_error
+
+    @property
+    def is_paused(self) -> bool:
+        return bool(self._deployment.paused)
+
+    @property
+    def xcom(self) -> XComStore:
+        return self._deployment.xcom
+
+    @property
+    def log(self) -> list[records.Record]:
+        """What has happened, in order."""
+        return list(self._deployment.log)
+
+    def run_until(self, when: datetime) -> Self:
+        """Move the clock on, doing everything that falls due up to and including `when`."""
+        until = self._not_in_the_past(when)
+        if self._is_busy:
+            raise RuntimeError("run_until cannot be called from an action or a task: the clock is running.")
+        with self._doing(lambda: self.run_until(until)), logs_to_stdout():
+            self._deployment.advance(until)
+        return self
+
+    def at(self, when: datetime, action: Callable[[], object], label: str | None = None) -> None:
+        """Call `action()` when the clock gets there. `label` is what the timeline says of it."""
+        moment = self._not_in_the_past(when)
+        if not callable(action):
+            raise TypeError(f"action must be a function, not {action!r}. Pass it without calling it.")
+
+        def act() -> None:
+            if action not in (self.pause, self.unpause, self.trigger) or label:
+                name = getattr(action, "__name__", "<lambda>")
+                words = label or ("" if name == "<lambda>" else f"{name}() is called.")
+                self._deployment.log.append(records.ActionTaken(self.now, words))
+            self._deployment.agenda.wake_at(self.now)
+            action()
+            self._deployment.note_activity()
+
+        with self._doing(lambda: self.at(moment, action, label)):
+            self._deployment.agenda.add(moment, Turn.ACTION, act)
+
+    def pause(self) -> None:
+        """No run is made and no task starts. Tasks that are running carry on."""
+        with self._doing(self.pause):
+            self._deployment.set_paused(True)
+
+    def unpause(self) -> None:
+        with self._doing(self.unpause):
+            self._deployment.set_paused(False)
+
+    def trigger(
+        self, conf: Mapping[str, Any] | None = None, logical_date: datetime | None = None
+    ) -> SimulatedRun:
+        """Make a manual run now. It is `queued` until the clock moves, and for as long as the DAG is paused."""
+        date = logical_date and read_time(logical_date, "logical_date")
+        with self._doing(lambda: self.trigger(conf, date)):
+            return self._deployment.trigger(conf, date)
+
+    def offer(self, label: str, action: Callable[[], object]) -> None:
+        """Give the timeline a button, which adds `action` at the moment on show and runs everything again."""
+        self._buttons[label] = action
+
+    def rerun(self, **changes: Any) -> Self:
+        """Call `reset`, then do again all that was asked of this scheduler, with some arguments changed."""
+        settings = dataclasses.replace(self._settings, **changes)
+        return self._replay(settings, self._script)
+
+    def _replay(self, settings: Settings, script: list[Callable[[], object]]) -> Self:
+        before = self._settings, self._deployment, self._script
+        if settings.reset:
+            settings.reset()
+        self._settings, self._deployment, self._script = settings, Deployment(settings), []
+        try:
+            for request in script:
+                request()
+        except BaseException:
+            self._settings, self._deployment, self._script = before
+            raise
+        return self
+
+    def _press(self, label: str, when: datetime) -> None:
+        action = self._buttons[label]
+        self._replay(
+            self._settings, [lambda: self.at(when, action, f"You pressed “{label}”."), *self._script]
+        )
+
+    def _not_in_the_past(self, when: datetime) -> datetime:
+        moment = plain(read_time(when, "when"))
+        if moment < self.now:
+            raise ValueError(
+                f"Time cannot run backwards: {moment:%Y-%m-%d %H:%M:%S} is before the clock's "
+                f"{self.now:%Y-%m-%d %H:%M:%S} UTC. Make a new Scheduler to start again."
+            )
+        return moment
+
+    @contextmanager
+    def _doing(self, request: Callable[[], object]) -> Iterator[None]:
+        """Requests that come from an action are left out of the script: the action will make them again."""
+        if self._is_busy:
+            yield
+            return
+        stored, variables = Variable._stored, self._settings.variables
+        hidden = {key: stored[key] for key in variables if key in stored}
+        self._is_busy = True
+        try:
+            for key, value in variables.items():
+                Variable.set(key, value)
+            yield
+            self._script.append(request)
+        finally:
+            self._is_busy = False
+            for key in variables:
+                Variable.delete(key)
+            stored.update(hidden)
+
+    def __repr__(self) -> str:
+        runs = self._deployment.runs
+        name = f" of {self.dag.dag_id}" if self.dag else ""
+        notes = ", paused" * self.is_paused + ", import error" * (self.import_error is not None)
+        count = f"{len(runs)} run{'' if len(runs) == 1 else 's'}"
+        return f"<Scheduler{name} on Airflow {self._settings.airflow} at {self.now:%Y-%m-%d %H:%M:%S}: {count}{notes}>"

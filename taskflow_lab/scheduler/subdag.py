@@ -1,0 +1,48 @@
+"""A SubDagOperator at work, as in Airflow 1.10.1.
+
+It keeps its worker slot and plays scheduler for its own children, in a backfill. The real scheduler never
+looks at that inner run. So pausing does not stop it, a re-parse kills nothing in it, and when it has no
+tasks nobody ever marks it finished.
+"""
+
+from __future__ import annotations
+
+from taskflow_lab.exceptions import AirflowException
+from taskflow_lab.operators.subdag import SubDagOperator
+from taskflow_lab.runtime.task_instance import Outcome
+from taskflow_lab.scheduler import records
+from taskflow_lab.scheduler.run import SimulatedRun
+from taskflow_lab.states import DagRunState, DagRunType
+from taskflow_lab.trace.events import Instance
+
+
+class Backfill:
+    def __init__(self, operator: SubDagOperator, parent: SimulatedRun) -> None:
+        self.shares_workers = operator.shares_workers
+        self.run = parent.subdag_runs[operator.task_id] = SimulatedRun(
+            operator.subdag,
+            parent._number,
+            parent._version,
+            parent._log,
+            (*parent._path, operator.task_id),
+            logical_date=parent.logical_date,
+            data_interval=(parent.data_interval_start, parent.data_interval_end),
+            run_type=DagRunType.BACKFILL_JOB,
+            xcom_store=parent.xcom,
+            clock=parent.clock,
+        )
+        children = self.run.get_task_instances()
+        self._is_empty = not children
+        if self._is_empty:
+            parent._note(records.SubDagEmpty, Instance(operator.task_id))
+        for ti in children:
+            self.run._note(records.InstanceJoined, ti.instance)
+
+    def is_over(self, outcome: Outcome) -> bool:
+        """Schedule the children. Once they are done, the operator's `outcome` is theirs."""
+        if self._is_empty or self.run._look():
+            return False
+        self.run.end()
+        if self.run.state is DagRunState.FAILED:
+            outcome.error = AirflowException(f"A task of the sub-DAG {self.run.dag_id} failed.")
+        return True

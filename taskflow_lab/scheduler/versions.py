@@ -1,0 +1,109 @@
+"""All that depends on the version: how Airflow 3.2.1 behaves, then where 1.10.1 differed."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from taskflow_lab.authoring import DAG
+from taskflow_lab.authoring.context import Context
+from taskflow_lab.exceptions import AirflowException, DownstreamTasksSkipped
+from taskflow_lab.operators.latest_only import LatestOnlyOperator
+from taskflow_lab.operators.subdag import REMOVED, SubDagOperator
+from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
+from taskflow_lab.timetables import (
+    CronDataIntervalTimetable,
+    DeltaDataIntervalTimetable,
+    Timetable,
+)
+from taskflow_lab.timetables.base import in_utc
+from taskflow_lab.timetables.interval import DataIntervalTimetable
+from taskflow_lab.timetables.ticks import CronTicks
+from taskflow_lab.timetables.trigger import TriggerTimetable
+
+if TYPE_CHECKING:
+    from pendulum import DateTime
+
+    from taskflow_lab.runtime.dag_run import DagRun
+
+
+class Airflow3:
+    name = "3"
+    parse_every = timedelta(seconds=30)
+    stores_next_run = True
+    limits_tasks_per_run = True
+    reschedules_of_missing_task = 3
+    remembers_branch_choices = True
+    grid_hides_vanished_tasks = False
+
+    def timetable(self, dag: DAG, chosen: Timetable | None) -> Timetable:
+        """`chosen` stands in for the DAG's own schedule."""
+        return chosen or dag.timetable
+
+    def catchup(self, dag: DAG) -> bool:
+        return dag.catchup
+
+    def check_subdag(self, operator: SubDagOperator) -> None:
+        raise AirflowException(REMOVED)
+
+    def extra_context(self, run: DagRun) -> Context:
+        return {}
+
+    def amend(self, ti: TaskInstance, outcome: Outcome) -> None:
+        """The last word on what a try's body has just done."""
+
+
+class Airflow110(Airflow3):
+    name = "1.10"
+    parse_every = timedelta(0)
+    stores_next_run = False
+    limits_tasks_per_run = False
+    reschedules_of_missing_task = 0
+    remembers_branch_choices = False
+    grid_hides_vanished_tasks = True
+
+    def timetable(self, dag: DAG, chosen: Timetable | None) -> Timetable:
+        """Every schedule meant data intervals, and a DAG that named none ran daily."""
+        if chosen is None and "schedule" not in dag._given:
+            return _TwoPeriodsBack(timedelta(days=1))
+        timetable = chosen or dag.timetable
+        if not isinstance(timetable, TriggerTimetable):
+            return timetable
+        if isinstance(timetable.ticks, CronTicks):
+            return CronDataIntervalTimetable(timetable.ticks.expression, timetable.ticks.zone)
+        return _TwoPeriodsBack(timetable.ticks.delta)
+
+    def catchup(self, dag: DAG) -> bool:
+        return dag.catchup or "catchup" not in dag._given
+
+    def check_subdag(self, operator: SubDagOperator) -> None:
+        expected = f"{operator.dag_id}.{operator.task_id}"
+        if operator.subdag.dag_id != expected:
+            raise AirflowException(f"This sub-DAG's id must be {expected!r}, not {operator.subdag.dag_id!r}.")
+        operator.subdag.validate()
+
+    def extra_context(self, run: DagRun) -> Context:
+        dates = {"execution_date": run.logical_date}
+        if isinstance(timetable := run.dag.timetable, DataIntervalTimetable):
+            dates["prev_execution_date"] = timetable.ticks.before(in_utc(run.logical_date))
+            dates["next_execution_date"] = timetable.ticks.after(in_utc(run.logical_date))
+        days = {name.replace("execution_date", "ds"): date for name, date in dates.items()}
+        days["yesterday_ds"] = run.logical_date - timedelta(days=1)
+        days["tomorrow_ds"] = run.logical_date + timedelta(days=1)
+        context: Context = {name: date.date().isoformat() for name, date in days.items()}
+        return context | {f"{name}_nodash": day.replace("-", "") for name, day in context.items()} | dates
+
+    def amend(self, ti: TaskInstance, outcome: Outcome) -> None:
+        """LatestOnlyOperator skipped all its descendants, whatever their trigger rules."""
+        if isinstance(ti.task, LatestOnlyOperator) and isinstance(outcome.error, DownstreamTasksSkipped):
+            outcome.error.tasks = list(ti.task.get_flat_relative_ids(upstream=False))
+
+
+class _TwoPeriodsBack(DeltaDataIntervalTimetable):
+    """Without catchup, 1.10.1 began two periods before now. So unpausing such a DAG started two runs."""
+
+    def _start_of_newest_whole_interval(self, now: DateTime) -> DateTime:
+        return self.ticks.before(self.ticks.before(now))
+
+
+VERSIONS = {version.name: version for version in (Airflow3(), Airflow110())}

@@ -1,0 +1,195 @@
+"""The workers: who gets a slot, and what happens to a task between its start and its end."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.exceptions import AirflowRescheduleException, TaskNotFound
+from taskflow_lab.operators.subdag import SubDagOperator
+from taskflow_lab.runtime import retries
+from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
+from taskflow_lab.runtime.timeouts import time_out
+from taskflow_lab.scheduler import records
+from taskflow_lab.scheduler.agenda import Agenda, PokeLater, Turn
+from taskflow_lab.scheduler.parsing import Parser
+from taskflow_lab.scheduler.run import SimulatedRun
+from taskflow_lab.scheduler.settings import Settings
+from taskflow_lab.scheduler.subdag import Backfill
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.events import Cause
+
+HEARTBEAT = timedelta(seconds=5)
+MISSING_TASK_DELAY = timedelta(seconds=60)
+_NOT_FOUND = "its worker parsed the file again and did not find it"
+
+
+@dataclass(eq=False)
+class Job:
+    """One try on one worker. It is `doomed` once its instance is no longer meant to be running."""
+
+    run: SimulatedRun
+    ti: TaskInstance
+    outcome: Outcome
+    started: datetime
+    takes_slot: bool
+    at_end: list[Callable[[], Any]] = field(default_factory=list)
+    backfill: Backfill | None = None
+    doomed: bool = False
+
+
+class Workers:
+    """`acted` is called whenever the learner's code has run, and so may have changed the world."""
+
+    def __init__(self, settings: Settings, agenda: Agenda, parser: Parser, acted: Callable[[], None]) -> None:
+        self._settings, self._agenda, self._parser, self._acted = settings, agenda, parser, acted
+        self._jobs: dict[Job, None] = {}
+        self._misses = Counter[TaskInstance]()
+        self._said_to_wait: set[TaskInstance] = set()
+
+    def start_ready_tasks(self, run: SimulatedRun, backfill: Backfill | None = None) -> None:
+        takes_slot = backfill is None or backfill.shares_workers
+        for ti in list(run._ready):
+            if not takes_slot and any(job.run is run for job in self._jobs):
+                return
+            limits = self._limits(run, ti, takes_slot)
+            full = next(((name, size) for name, size, used in limits if size and used >= size), None)
+            if full is None:
+                del run._ready[ti]
+                self._said_to_wait.discard(ti)
+                self._start(run, ti, takes_slot)
+                continue
+            if ti not in self._said_to_wait:
+                self._said_to_wait.add(ti)
+                run._note(records.InstanceWaiting, ti.instance, *full)
+            if not full[0].startswith("max_active_tis"):  # then it holds back the others too
+                return
+
+    def _limits(
+        self, run: SimulatedRun, ti: TaskInstance, takes_slot: bool
+    ) -> Iterator[tuple[str, int | None, int]]:
+        """Each limit's name, its size, and how much of it is in use."""
+        if takes_slot:
+            yield "slots", self._settings.slots, sum(job.takes_slot for job in self._jobs)
+        of_dag = [job for job in self._jobs if job.run.dag_id == run.dag_id and not job.doomed]
+        if self._settings.version.limits_tasks_per_run:
+            yield "max_active_tasks", run.dag.max_active_tasks, sum(job.run is run for job in of_dag)
+        else:
+            yield "concurrency", run.dag.max_active_tasks, len(of_dag)
+        runs = [job.run for job in of_dag if job.ti.task_id == ti.task_id]
+        yield "max_active_tis_per_dag", ti.task.max_active_tis_per_dag, len(runs)
+        yield "max_active_tis_per_dagrun", ti.task.max_active_tis_per_dagrun, runs.count(run)
+
+    def _start(self, run: SimulatedRun, ti: TaskInstance, takes_slot: bool) -> None:
+        task = self._find_in_fresh_parse((*run._path, ti.task_id))
+        if task is None:
+            self._give_back(run, ti)
+        else:
+            self._misses.pop(ti, None)
+            outcome = ti.start(task)
+            self._settings.version.amend(ti, outcome)
+            job = Job(run, ti, outcome, self._agenda.now, takes_slot, ti._at_end)
+            self._jobs[job] = None
+            if isinstance(ti.task, SubDagOperator) and outcome.error is None:
+                job.backfill = Backfill(ti.task, run)
+            else:
+                self._plan_end(job)
+        self._acted()
+
+    def _find_in_fresh_parse(self, path: tuple[str, ...]) -> AbstractOperator | None:
+        try:
+            task = self._parser.build().task_dict.get(path[0])
+        except (Exception, SystemExit):  # the scheduler's own next parse will report it
+            return None
+        for task_id in path[1:]:
+            task = task.subdag.task_dict.get(task_id) if isinstance(task, SubDagOperator) else None
+        return task
+
+    def _give_back(self, run: SimulatedRun, ti: TaskInstance) -> None:
+        now = self._agenda.now
+        self._misses[ti] += 1
+        if self._misses[ti] <= self._settings.version.reschedules_of_missing_task:
+            state, ti.not_before = State.UP_FOR_RESCHEDULE, now + MISSING_TASK_DELAY
+        else:
+            del self._misses[ti]
+            ti.try_number += 1
+            ti.start_date = ti.end_date = now
+            ti.error = TaskNotFound(f"Task {ti.task_id!r} did not run: {_NOT_FOUND}.")
+            state = retries.state_after(ti.error, ti)
+            ti.not_before = now + retries.delay(ti) if state is State.UP_FOR_RETRY else None
+        ti.set_state(state, Cause("stopped", _NOT_FOUND))
+        run._spread_decisions(ti, ())
+
+    def _plan_end(self, job: Job) -> None:
+        """The body has run, as the task started. Its result takes effect when its time is up."""
+        now, error, limit = self._agenda.now, job.outcome.error, job.ti.task.execution_timeout
+        if isinstance(error, PokeLater):
+            self._later(job, error.reschedule_date, self._poke_again)
+        elif isinstance(error, AirflowRescheduleException):
+            self._later(job, now, self._finish)
+        else:
+            end = now + self._settings.duration_of(job.ti.task_id)
+            if error is None and limit and end > job.started + limit:
+                job.ti._as_worker(job.outcome, lambda _: time_out(limit))
+                end = max(now, job.started + limit)
+            self._later(job, end, self._finish)
+
+    def _later(self, job: Job, when: datetime, action: Callable[[Job], None]) -> None:
+        def unless_over() -> None:
+            if job in self._jobs:
+                action(job)
+                self._acted()
+
+        self._agenda.add(when, Turn.WORKER, unless_over)
+
+    def _poke_again(self, job: Job) -> None:
+        def poke(outcome: Outcome) -> None:
+            outcome.error = None
+            outcome.result = outcome.context["task"].execute(outcome.context)
+
+        if not job.doomed:
+            job.ti._as_worker(job.outcome, poke)
+            self._plan_end(job)
+
+    def _finish(self, job: Job) -> None:
+        del self._jobs[job]
+        ti = job.ti
+        if not job.doomed:
+            ti.finish(job.outcome)
+            ti.task = job.run.dag.task_dict.get(ti.task_id, ti.task)  # let go of the worker's own parse
+        elif job.outcome.error is None:  # it beat the heartbeat: the work is done, though nobody records it
+            for action in job.at_end:
+                ti._as_worker(job.outcome, lambda _: action())  # noqa: B023
+
+    def notice_stopped_tasks(self) -> None:
+        """A worker checks its instance's state at each heartbeat, and only then kills the task."""
+        for job in self._jobs:
+            if job.ti.state is not State.RUNNING and not job.doomed:
+                job.doomed = True
+                beats = (self._agenda.now - job.started) // HEARTBEAT + 1
+                self._later(job, job.started + beats * HEARTBEAT, self._kill)
+
+    def _kill(self, job: Job) -> None:
+        del self._jobs[job]
+        job.ti._as_worker(job.outcome, lambda outcome: outcome.context["task"].on_kill())
+        job.run._note(records.InstanceKilled, job.ti.instance)
+        if job.backfill:
+            for ti in job.backfill.run.get_task_instances([State.RUNNING]):
+                ti.set_state(State.FAILED, Cause("stopped", "its SubDagOperator was killed"))
+            self.notice_stopped_tasks()
+
+    def drive_subdags(self) -> None:
+        for job in list(self._jobs):
+            if job.backfill is None or job.doomed:
+                continue
+            if job.backfill.is_over(job.outcome):
+                self._finish(job)
+                self._acted()
+                continue
+            self.start_ready_tasks(job.backfill.run, job.backfill)
+            if wake := job.backfill.run.next_wake():
+                self._agenda.wake_at(wake)
