@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import dis
-import inspect
-from collections.abc import Callable, Iterator
+import functools
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterator
 from itertools import islice
-from types import CodeType, FunctionType, ModuleType
+from operator import is_
+from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal
-from weakref import WeakKeyDictionary
 
 from taskflow_lab.authoring.dependencies import DependencyMixin
-from taskflow_lab.authoring.references import NOTSET, Reference
+from taskflow_lab.authoring.references import NOTSET
+from taskflow_lab.authoring.task_code import Outside, entry_points, reach
 from taskflow_lab.trace.events import ValueChanged
 from taskflow_lab.trace.spans import is_learners
 from taskflow_lab.trace.values import brief
@@ -20,128 +22,144 @@ if TYPE_CHECKING:
     from taskflow_lab.authoring.dag import DAG
     from taskflow_lab.authoring.node import AbstractOperator
 
-_MOST_ENTRIES = 100
+Change = Literal["rebound", "overwritten", "grew"]
+
+# A snapshot costs the same however large the value is, so a change far inside a large one goes unseen.
+_MOST_CONTAINERS = 16
+_MOST_MEMBERS = 100
 _PLAIN = frozenset({str, int, float, bool, bytes, type(None)})
-_global_names: WeakKeyDictionary[CodeType, tuple[str, ...]] = WeakKeyDictionary()
+# Exact types, because reading a subclass could run the learner's code.
+_DICTS = frozenset({dict, defaultdict, OrderedDict, Counter})
+_CONTAINERS = _DICTS | {list, tuple, set, deque}
 
 
 class Snapshot:
-    """What `read()` gives now, in enough detail to tell later how it changed."""
+    """A value, and a shallow copy of each container in it. With a `variable`, also what that is bound to."""
 
-    def __init__(self, read: Callable[[], Any]) -> None:
-        self.read = read
-        self.value = read()
-        self.entries, self.size = _outline(self.value)
-        self.text = brief(self.value) if self.entries else None
+    __slots__ = ("copies", "value", "variable")
 
-    def change(self) -> Literal["rebound", "overwritten", "grew"] | None:
-        now = self.read()
-        if not _same(now, self.value):
+    def __init__(self, value: Any, variable: Outside | None = None) -> None:
+        self.value, self.variable = value, variable
+        self.copies: dict[int, tuple[Any, int, Any]] = {}
+        queue = [value]
+        for item in queue:
+            if id(item) in self.copies or (container := _container_of(item)) is None:
+                continue
+            copy = _copy(container)
+            self.copies[id(item)] = container, len(container), copy
+            members = copy.values() if type(copy) is dict else copy
+            if len(queue) < _MOST_CONTAINERS and not _PLAIN.issuperset(map(type, members)):
+                inner = (member for member in members if type(member) not in _PLAIN)
+                queue += islice(inner, _MOST_CONTAINERS - len(queue))
+
+    @property
+    def now(self) -> Any:
+        return self.variable.read() if self.variable else self.value
+
+    def change(self) -> Change | None:
+        if not _same(self.now, self.value):
             return "rebound"
-        entries, size = _outline(now)
-        if any(not _same(entries[path], old) for path, old in self.entries.items() if path in entries):
-            return "overwritten"
-        return None if size == self.size else "grew" if size > self.size else "overwritten"
+        grew = False
+        for container, size, copy in self.copies.values():
+            if len(container) < size or not _still_holds(container, copy):
+                return "overwritten"
+            grew = grew or len(container) > size
+        return "grew" if grew else None
 
     @property
     def before(self) -> str:
-        return self.text or brief(self.value)
+        return brief(self._as_it_was(self.value, ()))
+
+    @property
+    def after(self) -> str:
+        return Snapshot(self.now).before
+
+    def _as_it_was(self, item: Any, inside: tuple[int, ...]) -> Any:
+        if id(item) not in self.copies or id(item) in inside:
+            return item
+        copy, inside = self.copies[id(item)][2], (*inside, id(item))
+        if type(copy) is dict:
+            return {key: self._as_it_was(member, inside) for key, member in copy.items()}
+        if type(copy) is set:
+            return copy
+        members = [self._as_it_was(member, inside) for member in copy]
+        return tuple(members) if type(item) is tuple else members
+
+
+def _container_of(value: Any) -> Any:
+    """A container itself, or the attributes of an object of the learner's own class."""
+    kind = type(value)
+    if kind in _CONTAINERS:
+        return value
+    if kind.__module__ == "builtins" or issubclass(kind, DependencyMixin | type):
+        return None
+    file = getattr(sys.modules.get(kind.__module__), "__file__", None)
+    if kind is not SimpleNamespace and file and not is_learners(file):
+        return None
+    try:
+        return object.__getattribute__(value, "__dict__")
+    except AttributeError:
+        return None
+
+
+def _copy(container: Any) -> Any:
+    if type(container) in _DICTS:
+        return dict(islice(container.items(), _MOST_MEMBERS))
+    if type(container) is set:  # which members come first depends on the hash seed, so it is all or none
+        return set(container) if len(container) <= _MOST_MEMBERS else set()
+    return list(islice(container, _MOST_MEMBERS))
+
+
+def _still_holds(container: Any, copy: Any) -> bool:
+    if type(copy) is set:
+        return bool(copy <= container)
+    if type(copy) is list:
+        return all(map(is_, copy, container)) or all(map(_same, copy, container))
+    if all(map(is_, copy.values(), container.values())) and all(map(is_, copy, container)):
+        return True
+    return all(_same(member, container.get(key, NOTSET)) for key, member in copy.items())
 
 
 def _same(one: Any, other: Any) -> bool:
     return one is other or (type(one) is type(other) and type(one) in _PLAIN and one == other)
 
 
-def _members(value: Any) -> tuple[int, Any] | None:
-    """The size and (key, member) pairs of a container, or of an object of the learner's own class."""
-    if isinstance(value, dict):
-        return len(value), value.items()
-    if isinstance(value, list | tuple):
-        return len(value), enumerate(value)
-    if isinstance(value, set):
-        return len(value), ()
-    if isinstance(value, type | ModuleType | FunctionType | Reference | DependencyMixin):
-        return None
-    is_engines = type(value).__module__.startswith(("taskflow_lab.", "logging"))
-    return None if is_engines or not hasattr(value, "__dict__") else _members(vars(value))
-
-
-def _outline(value: Any) -> tuple[dict[tuple[Any, ...], Any], int]:
-    """The first entries inside `value` by path, and the total size of the containers met on the way."""
-    entries: dict[tuple[Any, ...], Any] = {}
-    size = 0
-    queue: list[tuple[tuple[Any, ...], Any]] = [((), value)]
-    for path, item in queue:
-        if type(item) not in _PLAIN and (members := _members(item)):
-            entries[path] = item
-            size += members[0]
-            for key, member in islice(members[1], max(0, _MOST_ENTRIES - len(queue))):
-                entries[*path, key] = member
-                queue.append(((*path, key), member))
-    return entries, size
-
-
-def variables_of(function: Any) -> Iterator[tuple[str, object, Callable[[], Any]]]:
-    """Each outside variable that a function or its helpers use: its name, where it lives, how to read it."""
-    functions = [inspect.unwrap(getattr(function, "func", function))] if function else []
-    for each in functions:
-        if not isinstance(each, FunctionType) or not is_learners(each.__code__.co_filename):
-            continue
-        for name, home, read in _variables_named_in(each):
-            value = read()
-            if isinstance(value, FunctionType) and value not in functions:
-                functions.append(value)
-            if not isinstance(value, ModuleType):
-                yield name, home, read
-
-
-def _variables_named_in(function: FunctionType) -> Iterator[tuple[str, object, Callable[[], Any]]]:
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        yield name, cell, lambda cell=cell: _contents(cell)  # type: ignore[misc]
-    namespace = function.__globals__
-    for name in _globals_named_in(function.__code__):
-        if name in namespace:
-            yield name, namespace, lambda name=name: namespace.get(name, NOTSET)  # type: ignore[misc]
-
-
-def _contents(cell: Any) -> Any:
-    try:
-        return cell.cell_contents
-    except ValueError:  # the enclosing function has not assigned it yet
-        return NOTSET
-
-
-def _globals_named_in(code: CodeType) -> tuple[str, ...]:
-    if code not in _global_names:
-        instructions = dis.get_instructions(code) if code.co_names else ()
-        names = [each.argval for each in instructions if each.opname in ("LOAD_GLOBAL", "STORE_GLOBAL")]
-        for inner in code.co_consts:
-            names += _globals_named_in(inner) if isinstance(inner, CodeType) else ()
-        _global_names[code] = tuple(dict.fromkeys(names))
-    return _global_names[code]
+def _arguments_kept_by(task: AbstractOperator) -> Iterator[tuple[str, Any]]:
+    yield from task.iter_mutable_arguments()
+    given = vars(task).get("_given", {})
+    if not type(task).__module__.startswith("taskflow_lab.operators"):
+        yield from ((name, value) for name, value in given.items() if vars(task).get(name) is value)
+    function = task.python_callable
+    if isinstance(function, functools.partial):
+        yield from ((f"args[{index}]", value) for index, value in enumerate(function.args))
+        yield from function.keywords.items()
+    elif type(function) is FunctionType and function.__defaults__:
+        names = function.__code__.co_varnames[: function.__code__.co_argcount]
+        yield from zip(reversed(names), reversed(function.__defaults__), strict=False)
 
 
 def take(task: AbstractOperator) -> None:
-    """Remember the task's arguments, and the variables that its function uses, as they are now."""
-    held: list[tuple[str, Literal["argument", "variable"], Snapshot]] = [
-        (name, "argument", Snapshot(lambda value=value: value))  # type: ignore[misc]
-        for name, value in task.iter_mutable_arguments()
-        if type(value) not in _PLAIN and not isinstance(value, Reference)
-    ]
-    held += [(name, "variable", Snapshot(read)) for name, _, read in variables_of(task.python_callable)]
-    vars(task)["_snapshots"] = [each for each in held if each[2].value is not NOTSET]
+    """Remember the task's arguments, and the variables that its code uses, as they are now."""
+    arguments = {name: value for name, value in _arguments_kept_by(task) if type(value) not in _PLAIN}
+    held = [(name, each) for name, value in arguments.items() if (each := Snapshot(value)).copies]
+    variables = {variable.identity: variable for variable in reach(entry_points(task))[1]}
+    for variable in variables.values():
+        if (value := variable.read()) is not NOTSET:
+            held.append((variable.name, Snapshot(value, variable)))
+    vars(task)["_snapshots"] = held
 
 
 def report_changes(dag: DAG, *, last_time: bool) -> None:
     """Add an event for each change. Once tasks run they change things too, so then it is the last time."""
     for task in dag.task_dict.values():
+        if not (held := vars(task).get("_snapshots")):
+            continue
         unchanged = []
-        for name, held_as, snapshot in vars(task).get("_snapshots", ()):
+        for name, snapshot in held:
             if how := snapshot.change():
-                after = brief(snapshot.read())
-                dag.trace.add(
-                    ValueChanged(task.task_id, name, held_as, how, snapshot.before, after, span=task._span)
-                )
+                held_as: Any = "variable" if snapshot.variable else "argument"
+                facts = name, held_as, how, snapshot.before, snapshot.after
+                dag.trace.add(ValueChanged(task.task_id, *facts, span=task._span))
             elif not last_time:
-                unchanged.append((name, held_as, snapshot))
+                unchanged.append((name, snapshot))
         vars(task)["_snapshots"] = unchanged

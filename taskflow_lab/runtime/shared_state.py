@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from taskflow_lab.authoring.snapshots import Snapshot, variables_of
+from taskflow_lab.authoring.snapshots import Snapshot
+from taskflow_lab.authoring.task_code import Outside, entry_points, reach
 from taskflow_lab.trace.events import SharedStateChanged
 from taskflow_lab.trace.spans import function_span
-from taskflow_lab.trace.values import brief
 
 if TYPE_CHECKING:
+    from taskflow_lab.authoring.node import AbstractOperator
     from taskflow_lab.runtime.task_instance import TaskInstance
 
 _MOST_READERS = 20
@@ -23,24 +24,25 @@ class SharedState:
 
     @contextmanager
     def watching(self, ti: TaskInstance) -> Iterator[None]:
-        function = ti.task.python_callable
-        watched = {(name, id(home)): Snapshot(read) for name, home, read in variables_of(function)}
+        watched = [(variable, Snapshot(variable.read(), variable)) for variable in _variables_of(ti.task)]
         try:
             yield
         finally:
-            for variable, snapshot in watched.items():
+            for variable, snapshot in watched:
                 if snapshot.change():
                     users = self._users_of(variable, ti)[: _MOST_READERS + 1]
                     readers = tuple(task_id for task_id in users if task_id != ti.task_id)
-                    facts = variable[0], snapshot.before, brief(snapshot.read()), readers
-                    ti.record(SharedStateChanged, *facts, span=function_span(function))
+                    facts = variable.name, snapshot.before, snapshot.after, readers
+                    ti.record(SharedStateChanged, *facts, span=function_span(variable.user))
 
-    def _users_of(self, variable: tuple[str, int], ti: TaskInstance) -> list[str]:
+    def _users_of(self, variable: Outside, ti: TaskInstance) -> list[str]:
         if self._users is None:
             self._users = {}
             for task in ti.dag_run.dag.tasks:
-                for used in dict.fromkeys(
-                    (name, id(home)) for name, home, _ in variables_of(task.python_callable)
-                ):
-                    self._users.setdefault(used, []).append(task.task_id)
-        return self._users.get(variable, [])
+                for used in _variables_of(task):
+                    self._users.setdefault(used.identity, []).append(task.task_id)
+        return self._users.get(variable.identity, [])
+
+
+def _variables_of(task: AbstractOperator) -> list[Outside]:
+    return list({variable.identity: variable for variable in reach(entry_points(task))[1]}.values())

@@ -1,0 +1,164 @@
+"""Apply every rule to a DAG, a run or a file, and tidy what they found into one list."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from taskflow_lab.authoring import snapshots
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.exceptions import AirflowException, DagFileError
+from taskflow_lab.findings.evidence import Events, Evidence
+from taskflow_lab.findings.finding import Finding, Findings, named
+from taskflow_lab.findings.rules import (
+    branches,
+    calls,
+    changes,
+    conditions,
+    crashes,
+    failures,
+    files,
+    groups,
+    keys,
+    notes,
+    old_airflow,
+    pulls,
+    references,
+    shared,
+    templates,
+)
+from taskflow_lab.loading import ParsedFile, parse_file
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.runtime.linear_runner import LinearTaskRunner
+from taskflow_lab.trace.events import BuildFailed
+from taskflow_lab.trace.secrets import known_secrets, masker
+
+# These hold for as much of a DAG as was built before a crash.
+_RULES_FOR_ANY_BUILD = (
+    conditions.if_on_result,
+    references.reference_in_task_body,
+    calls.task_passed_uncalled,
+    calls.task_inside_task,
+    templates.template_at_parse_time,
+    templates.template_lost_braces,
+    changes.loop_variable_closure,
+    changes.shared_argument,
+    shared.global_between_tasks,
+    old_airflow.old_spellings,
+    old_airflow.removed_context_key,
+    notes.start_date_from_clock,
+    notes.placeholder,
+)
+_RULES_FOR_A_WHOLE_GRAPH = (
+    calls.task_never_called,
+    calls.called_twice,
+    references.result_in_string,
+    keys.key_not_pushed,
+    pulls.pull_mistakes,
+    groups.group_returns_task,
+    branches.join_after_branch,
+    failures.cleanup_hides_failure,
+    notes.large_xcom,
+    notes.not_really_run,
+)
+_SEVERITIES = ("error", "warning", "note")
+
+
+def check(subject: object) -> Findings:
+    """The findings for a DAG, a run, the path of a DAG file, or a list or dict of those.
+
+    It runs no task, so a run can show more than its DAG does. A path is executed, as by `load`.
+    """
+    parts = list(_parts_of(subject))
+    has_run = {id(part.dag) for part in parts if isinstance(part, DagRun)}
+    found: list[Finding] = []
+    seen: set[int] = set()
+    for part in parts:
+        if isinstance(part, ParsedFile):
+            seen.add(id(part.trace))
+            found += _in_file(part)
+            found += (each for dag in part.started if id(dag) not in has_run for each in _in_dag(dag, None))
+            continue
+        dag, run = (part.dag, part) if isinstance(part, DagRun) else (part, None)
+        if dag._parse and id(dag._parse.trace) not in seen:
+            seen.add(id(dag._parse.trace))
+            found += old_airflow.old_spellings(Events(dag._parse.trace))
+        found += _in_dag(dag, run)
+    return _tidy(found)
+
+
+def _parts_of(subject: object) -> Iterator[DAG | DagRun | ParsedFile]:
+    if isinstance(subject, DAG | DagRun | ParsedFile):
+        yield subject
+    elif isinstance(subject, LinearTaskRunner):
+        yield subject.dag_run or subject.dag
+    elif isinstance(subject, str | os.PathLike):
+        parsed = parse_file(subject)
+        if isinstance(parsed.error, DagFileError):
+            raise DagFileError(str(parsed.error))
+        yield parsed
+    elif isinstance(subject, Mapping | list | tuple):
+        if not subject:
+            raise ValueError("There is no DAG to check. Pass the file's path, and `check` can say why.")
+        for each in subject.values() if isinstance(subject, Mapping) else subject:
+            yield from _parts_of(each)
+    else:
+        hint = " A @dag function gives its DAG when it is called." if callable(subject) else ""
+        raise TypeError(
+            f"check takes a DAG, a run or the path of a file, not {type(subject).__name__}.{hint}"
+        )
+
+
+def _in_file(parsed: ParsedFile) -> Iterator[Finding]:
+    outside = Events(parsed.trace)
+    yield from old_airflow.old_spellings(outside)
+    if not parsed.failure:
+        yield from files.what_was_left_out(parsed, outside)
+    elif not any(parsed.failure in dag.trace[-1:] for dag in parsed.started):
+        yield crashes.explain(parsed.failure, outside)
+
+
+def _in_dag(dag: DAG, run: DagRun | None) -> list[Finding]:
+    if run is None and not isinstance(dag.trace[-1], BuildFailed):
+        snapshots.report_changes(dag, last_time=False)
+    evidence = Evidence(dag, run)
+    found = [crashes.explain(failure, evidence) for failure in evidence.of(BuildFailed)]
+    if not found:
+        try:
+            # A run has been through this, though its DAG may have gained a cycle since.
+            evidence.order if run else dag.validate()
+        except (AirflowException, ValueError) as error:
+            found.append(crashes.invalid(error, evidence))
+    rules = _RULES_FOR_ANY_BUILD + (() if found else _RULES_FOR_A_WHOLE_GRAPH)
+    found += (finding for rule in rules for finding in rule(evidence))
+    return [replace(each, dag_id=dag.dag_id) for each in _merged(found)]
+
+
+def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """One finding for each mistake in the source, however many tasks a loop made from it."""
+    alike: dict[tuple[object, ...], list[Finding]] = {}
+    for each in findings:
+        alike.setdefault(_sameness(each), []).append(each)
+    for group in alike.values():
+        first = min(group, key=lambda each: _SEVERITIES.index(each.severity))
+        tasks = dict.fromkeys(each.task_id for each in group if each.severity == first.severity)
+        others = [task_id for task_id in tasks if task_id and task_id != first.task_id]
+        yield (
+            replace(first, message=f"{first.message} The same goes for {named(others)}.") if others else first
+        )
+
+
+def _sameness(finding: Finding) -> tuple[object, ...]:
+    # One line can hold several old spellings.
+    detail = finding.fix if finding.code.startswith(("old-", "removed-")) else ""
+    return finding.code, finding.file, finding.line or finding.message, detail
+
+
+def _tidy(findings: list[Finding]) -> Findings:
+    """The gravest first, then in the order of the source."""
+    findings.sort(key=lambda each: (_SEVERITIES.index(each.severity), each.file or "", each.line or 0))
+    if findings and known_secrets:
+        mask = masker()
+        findings = [replace(each, message=mask(each.message), fix=mask(each.fix)) for each in findings]
+    return Findings(findings)

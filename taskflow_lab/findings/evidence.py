@@ -1,0 +1,165 @@
+"""Everything that a rule may look at: a DAG, its events by kind, its tasks' code, and perhaps a run."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+from taskflow_lab.authoring.dag import DAG
+from taskflow_lab.authoring.decorator import _TaskDecorator
+from taskflow_lab.authoring.group_decorator import _TaskGroupFactory
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.references import Reference
+from taskflow_lab.authoring.task_code import entry_points
+from taskflow_lab.findings.bodies import Body
+from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.events import Event, OperatorCreated
+from taskflow_lab.trace.spans import Source, Span
+
+Kind = TypeVar("Kind", bound=Event)
+RECIPES = (_TaskDecorator, _TaskGroupFactory)
+_MOST_MEMBERS = 2_000
+_PLAIN = frozenset({int, float, bool, type(None)})
+
+
+class Held(NamedTuple):
+    """A string, reference or uncalled `@task` function, found somewhere inside a task's argument."""
+
+    task: AbstractOperator
+    argument: str
+    value: Any
+
+
+class Events:
+    """Events by kind: `events.of(XComPulled)`."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self._by_kind: dict[type, list[Any]] = defaultdict(list)
+        for event in events:
+            self._by_kind[type(event)].append(event)
+
+    def of(self, kind: type[Kind]) -> list[Kind]:
+        return self._by_kind.get(kind, [])
+
+
+class Evidence(Events):
+    def __init__(self, dag: DAG, run: DagRun | None = None) -> None:
+        super().__init__(run.events() if run else dag.trace)
+        self.dag, self.run, self.tasks = dag, run, dag.task_dict
+        self.created = {event.task_id: event for event in self.of(OperatorCreated)}
+        self.body: dict[str, Body] = {}
+        self.users: dict[Body, list[AbstractOperator]] = defaultdict(list)
+        bodies: dict[tuple[type, int], Body] = {}
+        for task in self.tasks.values():
+            key = vars(task).get("operator_class", type(task)), id(task.python_callable)
+            if key not in bodies:
+                bodies[key] = Body(entry_points(task))
+            self.body[task.task_id] = bodies[key]
+            self.users[bodies[key]].append(task)
+
+    def about(self, task: AbstractOperator) -> dict[str, Any]:
+        """The keywords that tie a finding to a task and to the step that made it."""
+        return {"task_id": task.task_id, "event": self.created.get(task.task_id)}
+
+    def settings_of(self, task: AbstractOperator) -> Span | None:
+        """Where a setting of this task alone would be written: at its `@task`, or else at its call."""
+        created = self.created.get(task.task_id)
+        is_own = hasattr(task.python_callable, "__code__") and len(self.users[self.body[task.task_id]]) == 1
+        if created and created.definition and is_own and created.definition.text.startswith("@"):
+            return created.definition.first_line()
+        return task._span
+
+    def did_its_work(self, task_id: str) -> bool:
+        """Whether the task's own code ran to its end, so that what it did not push it never would."""
+        instances = self.run._instances_of(task_id) if self.run else []
+        return bool(instances) and all(ti.state is State.SUCCESS and not ti.cause for ti in instances)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """The files or cells that made the DAG and its tasks."""
+        spans = [self.dag._span, *(task._span for task in self.tasks.values())]
+        return list({id(span.source): span.source for span in spans if span}.values())
+
+    @cached_property
+    def calls_at(self) -> Counter[Span | None]:
+        """How many tasks each place in the source made."""
+        return Counter(task._span for task in self.tasks.values())
+
+    @cached_property
+    def step(self) -> dict[int, int]:
+        """The position of each event of the build, by its `id`."""
+        return {id(event): number for number, event in enumerate(self.dag.trace)}
+
+    @cached_property
+    def held(self) -> list[Held]:
+        return [
+            Held(task, name, item)
+            for task in self.tasks.values()
+            for name, value in task.iter_arguments()
+            if type(value) not in _PLAIN
+            for item in _items_in(value)
+        ]
+
+    @cached_property
+    def texts(self) -> list[Held]:
+        """The strings in templated arguments. The name of a template file gives way to its content."""
+        files: dict[str, str | None] = {}
+        texts = []
+        for each in self.held:
+            if type(text := each.value) is str:
+                if text.endswith(tuple(getattr(class_of(each.task), "template_ext", ()))):
+                    if text not in files:
+                        files[text] = self._template_file(text)
+                    each = each._replace(value=files[text] or text)
+                texts.append(each)
+        return texts
+
+    def _template_file(self, name: str) -> str | None:
+        more = self.dag.template_searchpath or []
+        for folder in self.dag.folder, *([more] if isinstance(more, str | os.PathLike) else more):
+            path = os.path.join(folder, name.lstrip("/"))
+            if os.pardir not in name.split("/") and os.path.isfile(path) and os.access(path, os.R_OK):
+                with open(path, encoding="utf-8", errors="replace") as file:
+                    return file.read()
+        return None
+
+    @cached_property
+    def order(self) -> tuple[AbstractOperator, ...]:
+        return self.dag.topological_sort()
+
+    def leads_to(self, upstream: str, downstream: str) -> bool:
+        """Whether a path of edges makes one task wait for the other."""
+        if upstream in self.tasks[downstream].upstream_task_ids:
+            return True
+        position, ancestors = self._ancestry
+        return bool(ancestors[downstream] >> position[upstream] & 1)
+
+    @cached_property
+    def _ancestry(self) -> tuple[dict[str, int], dict[str, int]]:
+        """Each task's ancestors as the bits of one integer, which takes one pass over the edges."""
+        position = {task.task_id: number for number, task in enumerate(self.order)}
+        ancestors: dict[str, int] = {}
+        for task in self.order:
+            bits = 0
+            for parent in task.upstream_task_ids:
+                bits |= ancestors[parent] | 1 << position[parent]
+            ancestors[task.task_id] = bits
+        return position, ancestors
+
+
+def class_of(task: AbstractOperator) -> type:
+    """The operator class whose code runs, also for a mapped task."""
+    return vars(task).get("operator_class", type(task))  # type: ignore[no-any-return]
+
+
+def _items_in(value: Any) -> Iterator[Any]:
+    queue = [value]
+    for item in queue:
+        if type(item) is str or isinstance(item, (Reference, *RECIPES)):
+            yield item
+        elif type(item) in (list, tuple, dict) and len(queue) < _MOST_MEMBERS:
+            queue += item.values() if type(item) is dict else item

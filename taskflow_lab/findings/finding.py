@@ -1,0 +1,158 @@
+"""A finding, the table of their codes, and how a list of them is shown."""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from taskflow_lab.trace.errors import source_name
+from taskflow_lab.trace.events import Event
+from taskflow_lab.trace.spans import Span
+from taskflow_lab.trace.values import shorten
+
+Severity = Literal["error", "warning", "note"]
+
+CODES: dict[str, tuple[Severity, str]] = {
+    "dag-not-called": ("warning", "05_dag_context"),
+    "dag-not-collected": ("warning", "05_dag_context"),
+    "task-in-no-dag": ("warning", "05_dag_context"),
+    "task-not-called": ("warning", "02_what_task_does"),
+    "called-twice": ("warning", "02_what_task_does"),
+    "task-inside-task": ("warning", "01_describing_is_not_running"),
+    "if-on-result": ("warning", "03_xcomarg"),
+    "loop-over-result": ("error", "12_mapping"),
+    "unpacked-result": ("error", "03_xcomarg"),
+    "result-used-as-value": ("error", "03_xcomarg"),
+    "result-in-string": ("warning", "03_xcomarg"),
+    "reference-in-task-body": ("warning", "03_xcomarg"),
+    "key-of-plain-dict": ("error", "07_xcom"),
+    "key-never-pushed": ("warning", "07_xcom"),
+    "expand-over-key": ("error", "12_mapping"),
+    "template-at-parse-time": ("warning", "06_task_instance"),
+    "template-lost-braces": ("warning", "06_task_instance"),
+    "pull-without-edge": ("warning", "07_xcom"),
+    "pull-without-task-ids": ("warning", "07_xcom"),
+    "pull-from-unknown-task": ("warning", "07_xcom"),
+    "global-between-tasks": ("warning", "07_xcom"),
+    "loop-variable-closure": ("warning", "09_tasks_from_a_table"),
+    "shared-argument": ("warning", "09_tasks_from_a_table"),
+    "group-returns-task": ("warning", "04_operators_and_wiring"),
+    "join-after-branch": ("warning", "06_task_instance"),
+    "cleanup-hides-failure": ("warning", "06_task_instance"),
+    "build-failed": ("error", "01_describing_is_not_running"),
+    "cannot-load": ("error", "13_your_own_dag"),
+    "no-dag": ("note", "05_dag_context"),
+    "old-import": ("note", "13_your_own_dag"),
+    "old-argument": ("note", "13_your_own_dag"),
+    "removed-context-key": ("note", "11_time"),
+    "start-date-from-clock": ("note", "11_time"),
+    "large-xcom": ("note", "07_xcom"),
+    "placeholder": ("note", "13_your_own_dag"),
+    "not-modelled": ("note", "13_your_own_dag"),
+    "supplied-result": ("note", "13_your_own_dag"),
+}
+"""Each code's usual severity, and the lesson that explains it."""
+
+_MOST_NAMED = 3
+_MOST_SHOWN = 100
+_COLOURS = {"error": "#d32f2f", "warning": "#e08600", "note": "#8a8a8a"}
+_BACKTICKED = re.compile(r"`([^`]+)`")
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """One thing worth telling the author. `event` is the step of the trace that shows it."""
+
+    code: str
+    severity: Severity
+    line: int | None
+    message: str
+    fix: str
+    lesson: str
+    span: Span | None = None
+    dag_id: str | None = None
+    task_id: str | None = None
+    event: Event | None = None
+
+    @property
+    def file(self) -> str | None:
+        """Where `line` is: the DAG file, or a helper module of it."""
+        return self.span.source.filename if self.span else None
+
+    def __repr__(self) -> str:
+        return f"<{self.severity} {self.code}{f', line {self.line}' if self.line else ''}: {self.message}>"
+
+    def _repr_html_(self) -> str:
+        place = f"{source_name(self.file)}, line {self.line}" if self.file else ""
+        source = shorten(self.span.source.lines[self.span.line - 1].strip()) if self.span else ""
+        return (
+            f'<div style="border-left:4px solid {_COLOURS[self.severity]};padding:2px 12px;margin:8px 0">'
+            f"<div><strong>{self.severity.capitalize()}</strong> · <code>{self.code}</code>"
+            f"{' · ' + _prose(place) if place else ''}</div>"
+            + (f'<pre style="margin:4px 0;white-space:pre-wrap">{_escape(source)}</pre>' if source else "")
+            + f"<div>{_prose(self.message)}</div><div><strong>Fix:</strong> {_prose(self.fix)} "
+            f"<em>Lesson {self.lesson}.</em></div></div>"
+        )
+
+
+class Findings(list[Finding]):
+    """A plain list, which a notebook shows as cards."""
+
+    @property
+    def summary(self) -> str:
+        """As in "1 error, 2 notes"."""
+        severities = [finding.severity for finding in self]
+        counts = [(severities.count(each), each) for each in _COLOURS if each in severities]
+        return ", ".join(f"{count} {word}{'s' * (count > 1)}" for count, word in counts) or "No findings"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text("\n".join(map(repr, self)) or "No findings.")
+
+    def _repr_html_(self) -> str:
+        cards = "".join(finding._repr_html_() for finding in self[:_MOST_SHOWN])
+        cut = f" The first {_MOST_SHOWN} are shown." if len(self) > _MOST_SHOWN else ""
+        return f"<p><strong>{self.summary}.</strong>{cut}</p>{cards}"
+
+
+def found(
+    code: str,
+    span: Span | None,
+    message: str,
+    fix: str,
+    *,
+    task_id: str | None = None,
+    event: Event | None = None,
+    severity: Severity | None = None,
+) -> Finding:
+    usual, lesson = CODES[code]
+    return Finding(
+        code, severity or usual, span and span.line, message, fix, lesson, span, None, task_id, event
+    )
+
+
+def named(names: Sequence[str]) -> str:
+    """As in "`a`, `b`, `c` and 9 more"."""
+    shown = [f"`{name}`" for name in names[:_MOST_NAMED]]
+    shown += [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(text: str) -> str:
+    """The learner's text as code on one short line."""
+    return f"`{shorten(' '.join(text.replace('`', chr(39)).split()), 80)}`"
+
+
+def _escape(text: str) -> str:
+    return html.escape(text).encode(errors="backslashreplace").decode()
+
+
+def _prose(text: str) -> str:
+    # JupyterLab typesets what stands between dollar signs, except inside <code>.
+    parts = _BACKTICKED.split(_escape(text))
+    return "".join(
+        f"<code>{part}</code>" if position % 2 else part.replace("$", "<code>$</code>")
+        for position, part in enumerate(parts)
+    )

@@ -1,0 +1,129 @@
+"""A task where the arms of a branch meet again, whose rule passes on the skip of the arm not taken."""
+
+from __future__ import annotations
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.findings.evidence import Evidence, class_of
+from taskflow_lab.findings.finding import Finding, found
+from taskflow_lab.operators.branch import SKIP_KEY, BaseBranchOperator
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.states import TriggerRule
+from taskflow_lab.trace.events import StateChanged
+
+_SKIPPED_BY_ANY = (TriggerRule.ALL_SUCCESS, TriggerRule.NONE_SKIPPED, TriggerRule.ALL_DONE_MIN_ONE_SUCCESS)
+_SKIPPED_BY_ALL = (TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, TriggerRule.ONE_SUCCESS)
+# Providers' branch operators are told their two choices in these arguments.
+_PROVIDER_CHOICES = ("follow_task_ids_if_true", "follow_task_ids_if_false")
+
+
+def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
+    joins: dict[str, tuple[AbstractOperator, str]] = {}
+    for branch in evidence.tasks.values():
+        if len(branch.downstream_task_ids) < 2 or not (branch.is_placeholder or _is_branch(branch)):
+            continue
+        outcomes = [(chosen, *_follow(branch, chosen, evidence)) for chosen in _choices(branch, evidence)]
+        for chosen, _, stuck in outcomes:
+            for join, parent in stuck.items():
+                # One that runs after some choices may be meant to need all of its parents.
+                if join in chosen or all(join in skipped for _, skipped, _ in outcomes):
+                    joins.setdefault(join, (branch, parent))
+        if chosen := _choice_made(branch, evidence):
+            for join, parent in _follow(branch, chosen, evidence)[1].items():
+                joins.setdefault(join, (branch, parent))
+    skips = (
+        {each.task_id: each for each in evidence.of(StateChanged) if each.state is State.SKIPPED}
+        if joins
+        else {}
+    )
+    for join, (branch, parent) in joins.items():
+        task = evidence.tasks[join]
+        yield found(
+            "join-after-branch",
+            evidence.settings_of(task),
+            f"`{join}` is where the arms of `{branch.task_id}` meet. When `{parent}` is skipped, the rule "
+            f"`{task.trigger_rule}` passes the skip on, so `{join}` is skipped although the chosen arm leads to it.",
+            f'Give `{join}` `trigger_rule="none_failed_min_one_success"`.',
+            task_id=join,
+            event=skips.get(join) or evidence.created.get(join),
+        )
+
+
+def _is_branch(task: AbstractOperator) -> bool:
+    return issubclass(class_of(task), BaseBranchOperator)
+
+
+def _follow(
+    branch: AbstractOperator, chosen: list[str], evidence: Evidence
+) -> tuple[set[str], dict[str, str]]:
+    """What a choice skips, up to the first tasks that it also leads to. Those come with a skipped parent."""
+    picked = set(chosen)
+
+    def is_followed(task_id: str) -> bool:
+        return task_id in picked or any(evidence.leads_to(each, task_id) for each in chosen)
+
+    queue = [child for child in branch.downstream_task_ids if not is_followed(child)]
+    skipped, stuck = set(queue), {}
+    skipped_parents: Counter[str] = Counter()
+    for task_id in queue:
+        for child in evidence.tasks[task_id].downstream_list:
+            skipped_parents[child.task_id] += 1
+            by_all = skipped_parents[child.task_id] == len(child.upstream_task_ids)
+            passes_on = child.trigger_rule in _SKIPPED_BY_ANY or (
+                by_all and child.trigger_rule in _SKIPPED_BY_ALL
+            )
+            if passes_on and child.task_id not in skipped:
+                skipped.add(child.task_id)
+                if is_followed(child.task_id):
+                    stuck[child.task_id] = task_id
+                else:
+                    queue.append(child.task_id)
+    return skipped, stuck
+
+
+def _choices(branch: AbstractOperator, evidence: Evidence) -> list[list[str]]:
+    """Every answer that the branch can give, or none at all if its code does not show them."""
+    answers: list[Any] = []
+    if branch.is_placeholder:
+        arguments = dict(branch.iter_arguments())
+        answers = [arguments[name] for name in _PROVIDER_CHOICES if name in arguments]
+    elif not branch.is_mapped and (written := evidence.body[branch.task_id].entry("choose_branch")):
+        for returned in written.returned():
+            values = written.values(returned, branch)
+            if values is None and not isinstance(returned, ast.JoinedStr):
+                return []
+            # An f-string names one task, whichever it is, and two such answers are enough to judge by.
+            answers += values or list(branch.downstream_task_ids)[:2]
+    choices = [_task_ids(answer, evidence) for answer in answers]
+    return [] if None in choices else [choice for choice in choices if choice]
+
+
+def _task_ids(answer: Any, evidence: Evidence) -> list[str] | None:
+    task_ids = []
+    for name in () if answer is None else answer if type(answer) in (list, tuple) else [answer]:
+        if type(name) is not str:
+            return None
+        if name in evidence.dag.task_group_dict:
+            task_ids += [task.task_id for task in evidence.dag.task_group_dict[name].roots]
+        elif name in evidence.tasks:
+            task_ids.append(name)
+        else:
+            return None
+    return task_ids
+
+
+def _choice_made(branch: AbstractOperator, evidence: Evidence) -> list[str]:
+    run = evidence.run
+    first = next(iter(run._instances_of(branch.task_id)), None) if run else None
+    row = (
+        run.xcom._get(run.dag_id, run.run_id, branch.task_id, first.map_index, SKIP_KEY)
+        if run and first
+        else None
+    )
+    if row is None or (branch.is_mapped and run and len(run._instances_of(branch.task_id)) > 1):
+        return []
+    return [task_id for task_id in row.value.get("followed", ()) if task_id in evidence.tasks]

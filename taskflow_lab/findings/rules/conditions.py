@@ -1,0 +1,151 @@
+"""An `if` on a reference. The hard part is `if previous:`, which only asks whether there is a task yet."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.finding import Finding, found, quoted
+from taskflow_lab.findings.syntax import Syntax, is_none, last_name, syntax_of
+from taskflow_lab.trace.events import ReferenceUsed
+from taskflow_lab.trace.spans import Span
+
+SUBJECTS = {
+    "result": "the result of `{}`",
+    "param": "the DAG's argument `{}`",
+    "mapped argument": "the group's argument `{}`",
+}
+# Comparing with one of these asks which task it is, and not what it will return.
+_NOT_VALUES = ("None", "XComArg(", "<Task", "<Mapped", "<DagParam")
+_WIRING_CALLS = ("set_upstream", "set_downstream", "chain", "chain_linear", "cross_downstream", "append")
+
+
+def if_on_result(evidence: Evidence) -> Iterator[Finding]:
+    while_running = set(map(id, evidence.run.trace)) if evidence.run and evidence.of(ReferenceUsed) else ()
+    judged: set[tuple[Span | None, str]] = set()
+    for event in evidence.of(ReferenceUsed):
+        if event.how not in ("tested", "compared") or id(event) in while_running:
+            continue
+        if (event.span, event.detail) in judged and event.span not in _made_at(event, evidence):
+            continue
+        judged.add((event.span, event.detail))
+        span = event.span
+        if event.how == "compared":
+            if event.detail.startswith(_NOT_VALUES) and not _compares_two_results(event):
+                continue
+            did, outcome = f"compares {{}} with {quoted(event.detail)}", "is never equal to a value"
+        else:
+            did, outcome = "tests {}", "is always true"
+            if span and not (span := _value_tested(span, _made_at(event, evidence))):
+                continue
+        yield found(
+            "if-on-result",
+            span,
+            f"This {did.replace('{}', SUBJECTS[event.kind].format(event.name), 1)} while the file is being "
+            f"parsed. There is no value yet, only a reference, which {outcome}. So every run takes the same path.",
+            "Decide at run time: pass it to a `@task.short_circuit` or `@task.branch` task, and put that task "
+            "upstream of the work.",
+            task_id=event.name if event.kind == "result" else None,
+            event=event,
+        )
+
+
+def _made_at(event: ReferenceUsed, evidence: Evidence) -> list[Span]:
+    task = evidence.tasks.get(event.name) if event.kind == "result" else None
+    return [task._span] if task and task._span else []
+
+
+def _compares_two_results(event: ReferenceUsed) -> bool:
+    """`count_source() == count_target()`, as against `each != last` or `each in tasks`."""
+    if not event.span or not event.detail.startswith("XComArg("):
+        return False
+    syntax = syntax_of(event.span.source)
+    node = syntax.at(event.span)
+    if not isinstance(node, ast.Compare) or not isinstance(node.ops[0], ast.Eq | ast.NotEq):
+        return False
+    sides = [each for side in (node.left, *node.comparators) for each in _origins(side, syntax)]
+    return all(isinstance(each, ast.Call) or last_name(each) == "output" for each in sides)
+
+
+def _value_tested(span: Span, made_at: list[Span]) -> Span | None:
+    """The condition, unless it only asks whether there is a task."""
+    syntax = syntax_of(span.source)
+    node = syntax.at(span)
+    if node is None:
+        return span.first_line()
+    operands = list(_operands(node))
+    for each in operands:
+        if all(syntax.span(origin) in made_at for origin in _origins(each, syntax)):
+            return syntax.span(each)
+    if any(_may_be_absent(each, syntax) or _is_then_wired(each, syntax) for each in operands):
+        return None
+    return syntax.span(operands[0]) if len(operands) == 1 else span.first_line()
+
+
+def _operands(node: ast.AST) -> Iterator[ast.AST]:
+    """What is tested for truth. Python 3.11 points at the whole `if`, and later ones at the condition."""
+    match node:
+        case (
+            ast.If(test) | ast.While(test) | ast.IfExp(test) | ast.Assert(test) | ast.UnaryOp(ast.Not(), test)
+        ):
+            yield from _operands(test)
+        case ast.BoolOp(_, values):
+            yield from (each for value in values for each in _operands(value))
+        case ast.ListComp(_, loops) | ast.GeneratorExp(_, loops) | ast.DictComp(_, _, loops) if loops[-1].ifs:
+            yield from (each for test in loops[-1].ifs for each in _operands(test))
+        case ast.NamedExpr(_, value):
+            yield value
+        case _:
+            yield node
+
+
+def _origins(node: ast.AST, syntax: Syntax) -> list[ast.AST]:
+    return (syntax.bindings(node) if isinstance(node, ast.Name) else []) or [node]
+
+
+def _may_be_absent(node: ast.AST, syntax: Syntax) -> bool:
+    for origin in _origins(node, syntax):
+        match syntax.default_of(origin) if isinstance(origin, ast.arg) else origin:
+            case ast.Constant(None) | ast.List([]) | ast.Tuple([]):
+                return not _is_dag_argument(origin, syntax)
+            case ast.IfExp(_, one, other) if is_none(one) or is_none(other):
+                return True
+            case ast.Call() as call if last_name(call) in ("get", "filter", "getattr", "next"):
+                return True
+            case ast.Name() as target if is_none(_unpacked_into(target, syntax)):
+                return True
+    return False
+
+
+def _unpacked_into(target: ast.Name, syntax: Syntax) -> ast.AST | None:
+    """What `first, previous = None, None` gives to one of its names."""
+    targets = syntax.parent[target]
+    values = getattr(syntax.parent.get(targets), "value", None)
+    if isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple):
+        return dict(zip(targets.elts, values.elts, strict=False)).get(target)
+    return None
+
+
+def _is_dag_argument(origin: ast.AST, syntax: Syntax) -> bool:
+    """Such an argument is a reference even when its default is None."""
+    decorators = getattr(syntax.scope(origin), "decorator_list", ()) if isinstance(origin, ast.arg) else ()
+    return any(last_name(each) == "dag" for each in decorators)
+
+
+def _is_then_wired(node: ast.AST, syntax: Syntax) -> bool:
+    text = ast.unparse(node)
+    guarded = next(each for each in syntax.around(node) if isinstance(each, ast.stmt))
+    for each in ast.walk(guarded):
+        match each:
+            case ast.BinOp(left, ast.RShift() | ast.LShift(), right):
+                sides = [left, right]
+            case ast.Call(function, arguments) if last_name(each) in _WIRING_CALLS:
+                sides = [getattr(function, "value", function), *arguments]
+            case ast.ListComp(kept) | ast.GeneratorExp(kept):
+                sides = [kept]
+            case _:
+                continue
+        if any(ast.unparse(part) == text for side in sides for part in (side, *getattr(side, "values", ()))):
+            return True
+    return False

@@ -1,0 +1,107 @@
+"""Only the leaves decide a run's state, so a task that runs after a failure can turn the run green."""
+
+from __future__ import annotations
+
+import ast
+import dis
+from collections.abc import Iterator
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.task_code import mentions
+from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.finding import Finding, found
+from taskflow_lab.findings.syntax import last_name
+from taskflow_lab.runtime.ending import deciding_tasks
+from taskflow_lab.states import DagRunState, TriggerRule
+from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.events import RunFinished
+
+# A rule such as one_success or all_failed is for a fallback, where getting past a failure is the point.
+_RUNS_REGARDLESS = frozenset(
+    {TriggerRule.ALL_DONE, TriggerRule.ALWAYS, TriggerRule.NONE_SKIPPED, TriggerRule.ONE_FAILED}
+)
+_PASSES_FAILURE_ON = frozenset(
+    {TriggerRule.ALL_SUCCESS, TriggerRule.NONE_FAILED, TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS}
+)
+_RAISE = dis.opmap["RAISE_VARARGS"]
+
+
+def cleanup_hides_failure(evidence: Evidence) -> Iterator[Finding]:
+    suspects = [
+        task
+        for task in evidence.tasks.values()
+        if task.trigger_rule in _RUNS_REGARDLESS and not task.is_teardown
+    ]
+    if not suspects or evidence.dag.fail_fast:
+        return
+    run = evidence.run if evidence.run and evidence.run.is_finished else None
+    is_green = run is not None and run.state is DagRunState.SUCCESS
+    reported = _reported(evidence)
+    failed = _failures(evidence, reported) if is_green or not run else {}
+    for task in suspects:
+        parents = [each.task_id for each in task.upstream_list if not each.is_teardown]
+        hidden = [parent for parent in parents if parent not in reported]
+        culprit = next((failed[parent] for parent in (parents if run else hidden) if parent in failed), None)
+        if not culprit and not hidden:
+            continue
+        if culprit:
+            outcome = f"The run {'ended' if run else 'will end'} in success although `{culprit}` {'failed' if run else 'always raises'}."
+        else:
+            outcome = f"If `{hidden[0]}` fails, the run can still end in success."
+        yield found(
+            "cleanup-hides-failure",
+            evidence.settings_of(task),
+            f"{outcome} Only the last tasks decide a run's state, and with the rule `{task.trigger_rule}`, "
+            f"`{task.task_id}` does not pass the failure on to them.",
+            f"Have `{task.task_id}` raise once it has done its work, or add a last task that needs the work to succeed."
+            if task.trigger_rule == TriggerRule.ONE_FAILED
+            else f"If `{task.task_id}` cleans up, use `.as_teardown()` in place of the rule: a teardown runs "
+            "regardless and does not decide the run. Or add a last task that needs the work to succeed.",
+            task_id=task.task_id,
+            event=evidence.of(RunFinished)[-1] if run and culprit else evidence.created.get(task.task_id),
+            severity=None if culprit else "note",
+        )
+
+
+def _reported(evidence: Evidence) -> set[str]:
+    """The tasks whose failure would fail the run."""
+    reported = set(deciding_tasks(evidence.dag))
+    for task in reversed(evidence.order):
+        if task.task_id in reported and (
+            task.trigger_rule in _PASSES_FAILURE_ON or _may_raise(task, evidence)
+        ):
+            reported.update(task.upstream_task_ids)
+    return reported
+
+
+def _failures(evidence: Evidence, reported: set[str]) -> dict[str, str]:
+    """Each task that fails or is held back by a failure, with the task that is to blame."""
+    failed: dict[str, str] = {}
+    for task in evidence.order:
+        if evidence.run and evidence.run.is_finished:
+            states = [ti.state for ti in evidence.run._instances_of(task.task_id)]
+            fails, is_held_back = State.FAILED in states, State.UPSTREAM_FAILED in states
+        else:
+            fails = task.task_id not in reported and _always_raises(task, evidence)
+            is_held_back = task.trigger_rule in _PASSES_FAILURE_ON
+        blamed = next((failed[each] for each in task.upstream_task_ids if each in failed), None)
+        if (is_held_back and blamed) or fails:
+            failed[task.task_id] = blamed if is_held_back and blamed else task.task_id
+    return failed
+
+
+def _may_raise(task: AbstractOperator, evidence: Evidence) -> bool:
+    """A watcher is there to fail when something else has."""
+    command = vars(task).get("bash_command")
+    if isinstance(command, str) and "exit 1" in command:
+        return True
+    return any(_RAISE in mentions(each.__code__).opcodes for each in evidence.body[task.task_id].functions)
+
+
+def _always_raises(task: AbstractOperator, evidence: Evidence) -> bool:
+    written = evidence.body[task.task_id].entry() if _may_raise(task, evidence) else None
+    if written is None or isinstance(written.node, ast.Lambda) or written.every(ast.Return):
+        return False
+    raised = [last_name(each.exc) for each in written.every(ast.Raise)]
+    is_plain = task.python_callable is written.function and "AirflowSkipException" not in raised
+    return is_plain and isinstance(written.node.body[-1], ast.Raise)

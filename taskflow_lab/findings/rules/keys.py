@@ -1,0 +1,88 @@
+"""`result["name"]` names an XCom row. These rules find the rows that are never pushed."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.xcom_arg import RETURN_KEY, PlainXComArg
+from taskflow_lab.findings.evidence import Evidence, class_of
+from taskflow_lab.findings.finding import Finding, found, named, quoted
+from taskflow_lab.operators.branch import SKIP_KEY
+from taskflow_lab.trace.events import ReferenceUsed, XComPulled
+
+# Code that can get at its task instance can push anything, also through a library.
+_WAYS_TO_PUSH = frozenset({"xcom_push", "get_current_context", "execute", "ti", "task_instance"})
+_VARIADIC_KEYWORDS = 0x08
+
+
+def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
+    indexed = {(each.name, each.detail): each for each in evidence.of(ReferenceUsed) if each.how == "indexed"}
+    missed = {
+        (each.source.task_id, each.key)
+        for each in evidence.of(XComPulled)
+        if each.value is None and each.via == "argument"
+    }
+    judged = set()
+    for task, _, value in evidence.held:
+        if not isinstance(value, PlainXComArg) or value.key in (RETURN_KEY, SKIP_KEY):
+            continue
+        producer, key = value.operator, value.key
+        if (row := (producer.task_id, key)) in judged or producer.task_id not in evidence.tasks:
+            continue
+        judged.add(row)
+        event = indexed.get(row) or evidence.created.get(task.task_id)
+        span = event and event.span
+        seen_missing = row in missed and evidence.did_its_work(producer.task_id)
+        if not (seen_missing or _only_returns(producer, evidence)):
+            continue
+        if not producer.multiple_outputs:
+            yield found(
+                "key-of-plain-dict",
+                span,
+                f"{quoted(f'[{key!r}]')} names an XCom of `{producer.task_id}`. It does not look inside what that "
+                f"task returns, which is stored whole as `return_value`. So `{task.task_id}` fails with XComNotFound.",
+                f"Give `{producer.task_id}` `multiple_outputs=True`, or pass the whole result and pick the key "
+                f"inside `{task.task_id}`.",
+                task_id=task.task_id,
+                event=event,
+            )
+            continue
+        keys = returned_keys(producer, evidence)
+        if seen_missing if keys is None else key not in keys:
+            yield found(
+                "key-never-pushed",
+                span,
+                f"`{producer.task_id}` returns no key {quoted(key)}, so `{task.task_id}` is given None without a word.",
+                f"Use one of its keys: {named(keys)}." if keys else "Check the key's spelling.",
+                task_id=task.task_id,
+                event=event,
+            )
+
+
+def _only_returns(task: AbstractOperator, evidence: Evidence) -> bool:
+    """Whether its return value is all that the task can push."""
+    body = evidence.body[task.task_id]
+    if task.is_placeholder or task._pre_execute_hook or task._post_execute_hook or task.on_success_callback:
+        return False
+    if not body.functions:
+        return not task.python_callable and class_of(task).__module__.startswith("taskflow_lab.operators")
+    if task.on_execute_callback or body.names & _WAYS_TO_PUSH:
+        return False
+    code = body.functions[0].__code__
+    takes_context = code.co_flags & _VARIADIC_KEYWORDS or _WAYS_TO_PUSH.intersection(code.co_varnames)
+    return bool(task.python_callable and not takes_context)
+
+
+def returned_keys(task: AbstractOperator, evidence: Evidence) -> list[str] | None:
+    """The keys of the dicts that a task returns, if each is written out in a `return`."""
+    written = evidence.body[task.task_id].entry()
+    if written is None or hasattr(task.python_callable, "__wrapped__"):
+        return None
+    keys = []
+    for returned in written.returned():
+        if not isinstance(returned, ast.Dict):
+            return None
+        keys += [getattr(key, "value", None) for key in returned.keys]
+    return list(dict.fromkeys(map(str, keys))) if keys and all(type(key) is str for key in keys) else None

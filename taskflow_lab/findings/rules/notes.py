@@ -1,0 +1,129 @@
+"""Things that are not mistakes, but that the author should know."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.finding import Finding, found, named, quoted
+from taskflow_lab.findings.rules.templates import text_of
+from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of
+from taskflow_lab.trace.events import DagCreated, StateChanged, TaskRaised, XComPushed
+from taskflow_lab.trace.spans import Source, Span
+
+LARGE_XCOM_BYTES = 100_000
+_CLOCKS = ("now", "utcnow", "today", "yesterday", "days_ago")
+_MENTIONS_A_CLOCK = re.compile(rf"(?:{'|'.join(_CLOCKS)})\(")
+_SUPPLY = "`--result TASK=JSON` or `--fail TASK`, or with `dag.test(supply={...})`"
+_DEEPEST = 3
+
+
+def start_date_from_clock(evidence: Evidence) -> Iterator[Finding]:
+    dag = evidence.dag
+    start = dag.start_date or dag.default_args.get("start_date")
+    dates = [start] if start else [task.start_date for task in evidence.tasks.values() if task.start_date]
+    if not dates:
+        return
+    spans = [span for source in evidence.sources for span in _start_dates_from_clock(source)]
+    if dag._span and "start_date" in dag._given:  # another DAG of the file may be the one with the clock
+        spans = [span for span in spans if dag._span.line <= span.line <= dag._span.end_line] or spans * (
+            "start_date" not in dag._span.text and len(dag._parse.started if dag._parse else "") <= 1
+        )
+    # A helper module may hold the default_args, but nobody writes microseconds by hand.
+    for span in spans or [dag._span] * bool(dates[0].microsecond):
+        yield found(
+            "start-date-from-clock",
+            span,
+            "This `start_date` comes from the clock, so it moves each time that the file is parsed. A schedule "
+            "that waits for an interval to end may never come due, and past runs cannot be reproduced.",
+            'Write a fixed date, as in `pendulum.datetime(2024, 1, 1, tz="UTC")`.',
+            event=evidence.of(DagCreated)[0],
+        )
+
+
+@functools.lru_cache(maxsize=16)
+def _start_dates_from_clock(source: Source) -> list[Span]:
+    if not _MENTIONS_A_CLOCK.search(text_of(source)):
+        return []
+    syntax = syntax_of(source)
+    values = [each.value for each in syntax.every(ast.keyword) if each.arg == "start_date"]
+    for literal in syntax.every(ast.Dict):
+        pairs = zip(literal.keys, literal.values, strict=True)
+        values += [value for key, value in pairs if getattr(key, "value", None) == "start_date"]
+    described = (each for each in values if not _is_in_a_task(each, syntax))
+    return [span for each in described if _reads_clock(each, syntax) and (span := syntax.span(each))]
+
+
+def _is_in_a_task(node: ast.AST, syntax: Syntax) -> bool:
+    decorators = getattr(syntax.scope(node), "decorator_list", ())
+    return any(re.match(r"task\b", ast.unparse(each)) for each in decorators)
+
+
+def _reads_clock(node: ast.AST, syntax: Syntax, depth: int = 0) -> bool:
+    for each in ast.walk(node):
+        if isinstance(each, ast.Call) and last_name(each) in _CLOCKS:
+            return True
+        origins = syntax.bindings(each) if isinstance(each, ast.Name) and depth < _DEEPEST else []
+        if any(_reads_clock(origin, syntax, depth + 1) for origin in origins):
+            return True
+    return False
+
+
+def placeholder(evidence: Evidence) -> Iterator[Finding]:
+    by_class = defaultdict(list)
+    for task in evidence.tasks.values():
+        if task.is_placeholder:
+            by_class[task.task_type].append(task)
+    for name, tasks in by_class.items():
+        decides = "Branch" in name or "ShortCircuit" in name
+        yield found(
+            "placeholder",
+            tasks[0]._span,
+            f"The lab does not have `{name}`, so {named([task.task_id for task in tasks])} "
+            f"{'is a placeholder' if len(tasks) == 1 else 'are placeholders'}: the right id and edges, but no work "
+            f"is done and nothing is pushed.{' No task after it is skipped.' * decides}",
+            f"Nothing needs fixing. To try a result or a failure, give it with {_SUPPLY}.",
+            **evidence.about(tasks[0]),
+        )
+
+
+def large_xcom(evidence: Evidence) -> Iterator[Finding]:
+    for event in evidence.of(XComPushed):
+        if event.size > LARGE_XCOM_BYTES:
+            yield found(
+                "large-xcom",
+                event.span and event.span.first_line(),
+                f"`{event.task_id}` pushed {event.size:,} bytes as {quoted(event.key)}. By default every XCom is a "
+                "row in Airflow's own database, which is not meant for data.",
+                "Write the data to a file or a table, and pass on its name.",
+                task_id=event.task_id,
+                event=event,
+            )
+
+
+def not_really_run(evidence: Evidence) -> Iterator[Finding]:
+    for change in evidence.of(StateChanged) if evidence.run and evidence.run.supply else ():
+        if change.cause and change.cause.kind == "supplied" and change.task_id in evidence.tasks:
+            yield found(
+                "supplied-result",
+                evidence.tasks[change.task_id]._span,
+                f"`{change.task_id}` did not run: its {'failure' if change.cause.detail else 'result'} was supplied.",
+                "Nothing needs fixing. Supply nothing for it, and it will run.",
+                task_id=change.task_id,
+                event=change,
+            )
+    for event in evidence.of(TaskRaised):
+        if event.error_type == "NotModelledError":
+            yield found(
+                "not-modelled",
+                event.span,
+                f"`{event.task_id}` failed on a limit of the lab, and might not on real Airflow: "
+                f"{event.message.partition(' is not modelled')[0].rstrip(',')} is not modelled.",
+                f"To see the rest of the run, give the task's result with {_SUPPLY}.",
+                task_id=event.task_id,
+                event=event,
+            )

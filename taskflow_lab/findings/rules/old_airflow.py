@@ -1,0 +1,166 @@
+"""Spellings from before Airflow 3, each with what 3.2.1 makes of it and what to write there."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.task_code import mentions
+from taskflow_lab.findings.bodies import Body
+from taskflow_lab.findings.evidence import Events, Evidence
+from taskflow_lab.findings.finding import Finding, found, named
+from taskflow_lab.findings.rules.templates import line_with, tags_in
+from taskflow_lab.findings.syntax import last_name
+from taskflow_lab.trace.events import OldSpellingUsed
+from taskflow_lab.trace.spans import Span
+
+REMOVED_CONTEXT_KEYS = {
+    "execution_date": "`logical_date`",
+    "next_execution_date": "`data_interval_end`, with a timetable that has data intervals",
+    "next_ds": "`data_interval_end | ds`, with a timetable that has data intervals",
+    "next_ds_nodash": "`data_interval_end | ds_nodash`, with a timetable that has data intervals",
+    "prev_execution_date": "a date worked out from `logical_date`",
+    "prev_ds": "a date worked out from `ds`, such as `macros.ds_add(ds, -1)` for a daily DAG",
+    "prev_ds_nodash": "a date worked out from `logical_date`",
+    "prev_execution_date_success": "`prev_data_interval_start_success`",
+    "yesterday_ds": "`macros.ds_add(ds, -1)`",
+    "yesterday_ds_nodash": "`macros.ds_add(ds, -1) | replace('-', '')`",
+    "tomorrow_ds": "`macros.ds_add(ds, 1)`",
+    "tomorrow_ds_nodash": "`macros.ds_add(ds, 1) | replace('-', '')`",
+    "triggering_dataset_events": "`triggering_asset_events`",
+}
+_REMOVED_KEY = re.compile(rf"(?<![\w.'\"])({'|'.join(REMOVED_CONTEXT_KEYS)})\b(?!\s*=[^=])")
+
+# Airflow 3.2.1 forwards these old modules of operators, sensors and hooks. It has no others there.
+_FORWARDED = {
+    "operators": "bash branch datetime email empty generic_transfer latest_only python smooth trigger_dagrun weekday",
+    "sensors": "base bash date_time external_task filesystem python time_delta time_sensor weekday",
+    "hooks": "base filesystem package_index subprocess",
+    "contrib": "",
+}
+_GONE = frozenset(
+    f"airflow.utils.{name}"
+    for name in ["dates.days_ago", "decorators.apply_defaults", "edgemodifier.EdgeModifier", "helpers.chain", "helpers.cross_downstream", "template.literal"]
+)
+_INSTEAD = {
+    "days_ago": "Write a fixed date.",
+    "apply_defaults": "Delete it. Every operator gets its defaults without it.",
+    "SubDagOperator": "Use a `TaskGroup`.",
+}
+
+
+def is_rejected(module: str, name: str) -> bool:
+    """Whether `from module import name` fails on Airflow 3.2.1."""
+    _, package, rest = [*module.split(".", 2), "", ""][:3]
+    return rest not in _FORWARDED[package].split() if package in _FORWARDED else f"{module}.{name}" in _GONE
+
+
+def old_spellings(events: Events) -> Iterator[Finding]:
+    imports, arguments = defaultdict(list), {}
+    for event in events.of(OldSpellingUsed):
+        if event.kind == "import":
+            imports[event.span].append(event)
+        else:
+            span = line_with(event.old.partition("=")[0], event.span)
+            is_default = span is not None and span is event.span
+            # One entry of default_args gives an event for every task.
+            arguments.setdefault((event.old, None if is_default else span), (event, span, is_default))
+    yield from map(_old_import, imports.values())
+    yield from (_old_argument(*each) for each in arguments.values())
+
+
+def _old_import(events: list[OldSpellingUsed]) -> Finding:
+    module, names = events[0].old.split()[1], [each.old.split()[-1] for each in events]
+    rejected = [name for name in names if is_rejected(module, name)]
+    homes, advice = defaultdict(list), []
+    for name, event in zip(names, events, strict=True):
+        home, _, new_name = event.new.rpartition(" import ")
+        if "<" in home:
+            advice.append(f"Import `{name}` from its provider's package, under `airflow.providers`.")
+        elif home:
+            homes[home].append(new_name)
+        else:
+            advice.append(_INSTEAD.get(name, f"Nothing took the place of `{name}`."))
+    advice[:0] = [f"Write `{home} import {', '.join(dict.fromkeys(new))}`." for home, new in homes.items()]
+    if rejected:
+        message = (
+            f"Airflow 3.2.1 rejects this import of {named(rejected)} from `{module}`. The lab accepts it."
+        )
+    else:
+        message = (
+            f"`{module}` is where {named(names)} lived before Airflow 3. Version 3.2.1 still accepts it."
+        )
+    return found("old-import", events[0].span, message, " ".join(advice), event=events[0])
+
+
+def _old_argument(event: OldSpellingUsed, span: Span | None, is_default: bool) -> Finding:
+    outcome = "rejects it, and the lab reads it as it was meant"
+    if is_default and event.old in ("provide_context", "task_concurrency"):
+        outcome = "ignores it in `default_args`, and rejects it as an operator's own argument"
+        whole = span and Span(span.source, 1, 0, len(span.source.lines), len(span.source.lines[-1]))
+        entry = line_with(event.old, whole)
+        span = span if entry is whole else entry
+    fix = f"Write `{event.new}`." if event.new else "Delete it."
+    return found(
+        "old-argument",
+        span,
+        f"`{event.old}` is from before Airflow 3. Version 3.2.1 {outcome}.",
+        fix,
+        event=event,
+    )
+
+
+def removed_context_key(evidence: Evidence) -> Iterator[Finding]:
+    own = evidence.dag.user_defined_macros or {}
+    uses = [
+        (task, key, line_with(key, task._span), "so the template fails to render")
+        for task, _, text in evidence.texts
+        if "{" in text
+        for key in _removed_keys_in(text)
+        if key not in own
+    ]
+    for body, tasks in evidence.users.items():
+        uses += [(tasks[0], *each, "so the task is not given it") for each in _asked_for(body, tasks[0])]
+    for task, key, span, outcome in uses:
+        yield found(
+            "removed-context-key",
+            span,
+            f"`{task.task_id}` uses `{key}`. Airflow 3 removed it from the context, {outcome}, here as on 3.2.1.",
+            f"In place of `{key}`, use {REMOVED_CONTEXT_KEYS[key]}.",
+            **evidence.about(task),
+        )
+
+
+@functools.lru_cache(maxsize=256)
+def _removed_keys_in(template: str) -> list[str]:
+    code = " ".join(tags_in(template))
+    return [
+        key for key in dict.fromkeys(_REMOVED_KEY.findall(code)) if not re.search(rf"(set|for) {key}\b", code)
+    ]
+
+
+def _asked_for(body: Body, task: AbstractOperator) -> Iterator[tuple[str, Span | None]]:
+    for function in body.functions:
+        code = function.__code__
+        mentioned = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *mentions(code).texts)
+        if REMOVED_CONTEXT_KEYS.keys().isdisjoint(mentioned) or not (written := body.source_of(function)):
+            continue
+        signature, syntax = written.node.args, written.syntax
+        parameters = [*signature.args, *signature.kwonlyargs] if function is task.python_callable else []
+        uses: list[tuple[object, ast.AST]] = [(each.arg, each) for each in parameters]
+        contexts = {"context", "ctx", "get_current_context", signature.kwarg and signature.kwarg.arg}
+        for constant in written.every(ast.Constant):
+            parent = syntax.parent[constant]
+            owner = getattr(parent.func if last_name(parent) == "get" else parent, "value", None)
+            if isinstance(parent, ast.Subscript | ast.Call) and last_name(owner) in contexts:
+                uses.append((constant.value, constant))
+        given = dict(task.iter_arguments())
+        yield from (
+            (str(key), syntax.span(node))
+            for key, node in uses
+            if key in REMOVED_CONTEXT_KEYS and key not in given
+        )

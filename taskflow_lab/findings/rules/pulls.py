@@ -1,0 +1,243 @@
+"""`xcom_pull` reads what is there and never waits. These rules find the pulls that come back empty."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.xcom_arg import RETURN_KEY
+from taskflow_lab.findings.evidence import Evidence, class_of
+from taskflow_lab.findings.finding import Finding, found, quoted
+from taskflow_lab.findings.rules.keys import returned_keys
+from taskflow_lab.findings.rules.references import FORMATTED_RESULT
+from taskflow_lab.findings.rules.templates import line_with, tags_in
+from taskflow_lab.findings.syntax import argument, last_name
+from taskflow_lab.operators.sensor import BaseSensorOperator
+from taskflow_lab.trace.events import Event, XComPulled, XComPushed
+from taskflow_lab.trace.spans import Span
+
+_PULL = re.compile(r"xcom_pull\((?:[^()]|\([^()]*\))*\)")
+_ELSEWHERE = "another run"
+
+
+class Pull(NamedTuple):
+    """`source` is None when no task was named, and `key` when reading cannot tell."""
+
+    task: AbstractOperator
+    source: str | None
+    key: str | None
+    span: Span | None
+    event: Event | None = None
+
+
+def pull_mistakes(evidence: Evidence) -> Iterator[Finding]:
+    pushers = _Pushers(evidence)
+    for pull in _pulls(evidence):
+        task_id, source = pull.task.task_id, pull.source
+        if source is None:
+            said = _without_task_ids(pull, pushers)
+        elif source not in evidence.tasks:
+            said = _from_unknown_task(task_id, source, pushers)
+        elif source != task_id and not evidence.leads_to(source, task_id):
+            said = _without_edge(pull, source, evidence)
+        else:
+            said = _key_inside_result(pull, evidence.tasks[source], pushers)
+        if said:
+            event = pull.event or evidence.created.get(task_id)
+            yield found(said[0], pull.span, *said[1:], task_id=task_id, event=event, severity="warning")
+
+
+Said = tuple[str, str, str] | None
+
+
+def _without_edge(pull: Pull, source: str, evidence: Evidence) -> Said:
+    if issubclass(class_of(pull.task), BaseSensorOperator):  # a sensor does its own waiting
+        return None
+    task_id = pull.task.task_id
+    comes_later = evidence.leads_to(task_id, source)
+    outcome = (
+        "which runs after it, so it always gets None"
+        if comes_later
+        else (
+            "but no edge makes it wait for that task. `xcom_pull` never waits, so it gets None whenever it runs first"
+        )
+    )
+    fix = (
+        "Turn the edge round."
+        if comes_later
+        else f"Pass the result as an argument, or put `{source}` upstream with `>>`."
+    )
+    return "pull-without-edge", f"`{task_id}` pulls from `{source}`, {outcome}.", fix
+
+
+def _without_task_ids(pull: Pull, pushers: _Pushers) -> Said:
+    task_id = pull.task.task_id
+    if pull.key is None or pushers.may_push(task_id, pull.key):
+        return None
+    parents = list(pull.task.upstream_task_ids) if pull.key == RETURN_KEY else []
+    producer = next(iter(pushers.by_key.get(pull.key) or parents), "...")
+    return (
+        "pull-without-task-ids",
+        f"This pull of {quoted(pull.key)} names no task. Airflow 3 then looks only at the XComs of `{task_id}` "
+        "itself, so it gets None. Airflow 2 searched every task of the run.",
+        f'Name the task that pushes it: `task_ids="{producer}"`.',
+    )
+
+
+def _from_unknown_task(task_id: str, source: str, pushers: _Pushers) -> Said:
+    full = pushers.by_label.get(source)
+    return (
+        "pull-from-unknown-task",
+        f"`{task_id}` pulls from {quoted(source)}, and the DAG has no task of that id, so it gets None.",
+        f"A task's id includes its group's: write `{full}`." if full else "Check the id against the graph.",
+    )
+
+
+def _key_inside_result(pull: Pull, producer: AbstractOperator, pushers: _Pushers) -> Said:
+    if (
+        pull.key in (None, RETURN_KEY)
+        or producer.multiple_outputs
+        or pushers.may_push(producer.task_id, pull.key)
+    ):
+        return None
+    returned = pushers.returned.get(producer.task_id, "")
+    in_run = returned.startswith("{") and f"{pull.key!r}: " in returned
+    if not in_run and pull.key not in (returned_keys(producer, pushers.evidence) or ()):
+        return None
+    return (
+        "key-of-plain-dict",
+        f"{quoted(str(pull.key))} is a key of the dict that `{producer.task_id}` returns, but `key=` names an "
+        f"XCom, and that dict is stored whole as `return_value`. So `{pull.task.task_id}` gets None.",
+        f"Give `{producer.task_id}` `multiple_outputs=True`, or pull the whole dict and pick the key from it.",
+    )
+
+
+class _Pushers:
+    """Who pushes which key, by the run and by the code. The key None stands for one that cannot be read."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+
+    def may_push(self, task_id: str, key: str | None) -> bool:
+        return any(task_id in self.by_key.get(each, ()) for each in (key, None))
+
+    @functools.cached_property
+    def by_key(self) -> dict[str | None, dict[str, None]]:
+        pushes = [(each.key, each.task_id) for each in self.evidence.of(XComPushed) if each.via != "return"]
+        for body, tasks in self.evidence.users.items():
+            for written in body.written("xcom_push"):
+                keys = [
+                    argument(call, 0, "key")
+                    for call in written.every(ast.Call)
+                    if last_name(call) == "xcom_push"
+                ]
+                for task in tasks:
+                    values = [
+                        value for key in keys for value in (key and written.values(key, task)) or [None]
+                    ]
+                    pushes += [(value if type(value) is str else None, task.task_id) for value in values]  # type: ignore[misc]
+        by_key: dict[str | None, dict[str, None]] = {}
+        for key, task_id in pushes:
+            by_key.setdefault(key, {})[task_id] = None
+        return by_key
+
+    @functools.cached_property
+    def returned(self) -> dict[str, str]:
+        return {each.task_id: each.value for each in self.evidence.of(XComPushed) if each.via == "return"}
+
+    @functools.cached_property
+    def by_label(self) -> dict[str, str]:
+        return {task_id.rpartition(".")[2]: task_id for task_id in reversed(self.evidence.tasks)}
+
+
+def _pulls(evidence: Evidence) -> Iterator[Pull]:
+    """Those written in code and templates, and then those that only the run revealed."""
+    pulls = {(each.task.task_id, each.source, each.key): each for each in _written_pulls(evidence)}
+    looks_elsewhere = {task_id for task_id, source, _ in pulls if source == _ELSEWHERE}
+    formatted = {
+        (each.task.task_id, name) for each in evidence.texts for name in FORMATTED_RESULT.findall(each.value)
+    }
+    for event in evidence.of(XComPulled):
+        if event.via == "argument" or event.other_run or event.task_id not in evidence.tasks:
+            continue
+        source = None if event.via == "own" else event.source.task_id
+        identity = event.task_id, source, event.key
+        if identity in pulls:
+            pulls[identity] = pulls[identity]._replace(event=pulls[identity].event or event)
+        elif event.task_id not in looks_elsewhere and (event.task_id, source) not in formatted:
+            if source or event.value is None:
+                pulls[identity] = Pull(evidence.tasks[event.task_id], source, event.key, event.span, event)
+    return (each for each in pulls.values() if each.source != _ELSEWHERE)
+
+
+def _written_pulls(evidence: Evidence) -> Iterator[Pull]:
+    for body, tasks in evidence.users.items():
+        for written in body.written("xcom_pull"):
+            # Code that several tasks share may choose, by its arguments, which of them pulls what.
+            is_shared = len(tasks) > 1 or written.function is not body.functions[0]
+            for call in written.every(ast.Call):
+                if last_name(call) != "xcom_pull":
+                    continue
+                is_certain = not (is_shared and written.is_conditional(call))
+                for task in tasks:
+                    read = _read(call, functools.partial(written.values, task=task), evidence.dag.dag_id)
+                    span = written.syntax.span(call)
+                    yield from (
+                        Pull(task, *each, span) for each in read if is_certain or each[0] == _ELSEWHERE
+                    )
+    for task, _, text in evidence.texts:
+        if "xcom_pull" in text:
+            for written_call, call in _calls_in_template(text):
+                span = line_with(written_call, task._span)
+                yield from (Pull(task, *each, span) for each in _read(call, _literal, evidence.dag.dag_id))
+
+
+@functools.lru_cache(maxsize=256)
+def _calls_in_template(text: str) -> list[tuple[str, ast.Call]]:
+    calls = []
+    for written in _PULL.findall(" ".join(tags_in(FORMATTED_RESULT.sub("", text)))):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                calls.append((written, ast.parse(written, mode="eval").body))
+        except (SyntaxError, ValueError):  # Jinja has operators that Python lacks
+            continue
+    return [(written, call) for written, call in calls if isinstance(call, ast.Call)]
+
+
+def _literal(node: ast.AST) -> list[Any] | None:
+    try:
+        return [ast.literal_eval(node)]  # type: ignore[arg-type]
+    except (ValueError, TypeError):
+        return None
+
+
+def _read(
+    call: ast.Call, values: Callable[[ast.AST], list[Any] | None], dag_id: str
+) -> Iterator[tuple[str | None, str | None]]:
+    """The source and key of each row that a call to `xcom_pull` asks for."""
+
+    def given(position: int, name: str, default: Any) -> list[Any]:
+        node = argument(call, position, name)
+        return [default] if node is None else values(node) or [...]
+
+    if any(each.arg is None for each in call.keywords) or any(
+        type(each) is ast.Starred for each in call.args
+    ):
+        return
+    in_this_dag = given(1, "dag_id", None) in ([None], [dag_id])
+    if not in_this_dag or given(3, "include_prior_dates", False) != [False] or argument(call, 9, "run_id"):
+        yield _ELSEWHERE, None
+        return
+    keys, sources = given(2, "key", RETURN_KEY), given(0, "task_ids", None)
+    key = keys[0] if len(keys) == 1 and type(keys[0]) is str else None
+    for source in sources if len(sources) == 1 else ():
+        for each in source if type(source) in (list, tuple) else [source]:
+            if type(each) is str or (
+                each is None and not isinstance(argument(call, 0, "task_ids"), ast.Name)
+            ):
+                yield each, key

@@ -1,0 +1,182 @@
+"""Tasks that talk through a variable. Each real task has a process of its own, so nothing gets through."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import os
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import islice
+from types import FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.task_code import Outside, mentions
+from taskflow_lab.findings.bodies import Body, Written
+from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.finding import Finding, found
+from taskflow_lab.findings.syntax import Syntax
+from taskflow_lab.trace.events import SharedStateChanged
+from taskflow_lab.trace.spans import Span
+
+_MUTATORS = frozenset(
+    ["append", "appendleft", "extend", "insert", "add", "update", "setdefault", "pop", "popleft", "popitem", "remove", "discard", "clear", "sort"]
+)
+_STORES = frozenset(dis.opmap[f"STORE_{kind}"] for kind in ("GLOBAL", "DEREF", "SUBSCR", "ATTR"))
+_CONTAINERS = (list, dict, set, deque, type(os.environ))
+_MOST_COMPARED = 20
+
+
+class Use(NamedTuple):
+    """`part` is the key or attribute: None for the whole thing, and `...` for a key that is computed."""
+
+    task: AbstractOperator
+    name: str
+    part: Any
+    writes: bool
+    replaces: bool
+    place: ast.AST
+    span: Span | None
+
+
+def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
+    seen = {(each.task_id, each.name): each for each in evidence.of(SharedStateChanged) if each.readers}
+    for uses in _shared_uses(evidence, {name for _, name in seen}):
+        writes = [use for use in uses if use.writes]
+        if not writes:  # through a method of the learner's own class, for one
+            writes = [use for use in uses if (use.task.task_id, use.name) in seen]
+            parts = {use.part for use in writes}
+            uses = [use for use in uses if use.part not in parts]
+            writes = [use._replace(part=None) for use in writes]
+        own = {(use.task.task_id, use.part) for use in writes if use.replaces}
+        reads = (
+            use
+            for use in uses
+            if not use.writes and not {(use.task.task_id, None), (use.task.task_id, use.part)} & own
+        )
+        pairs = (
+            (write, read) for read in reads for write in writes[:_MOST_COMPARED] if _carries(write, read)
+        )
+        for write, read in islice(pairs, 1):
+            writer, reader = write.task.task_id, read.task.task_id
+            yield found(
+                "global-between-tasks",
+                write.span,
+                f"`{writer}` changes `{write.name}`, and `{reader}` reads it{f' on line {read.span.line}' if read.span else ''}. "
+                "That works here, as under `dag.test()`, because all tasks share one process. A real executor parses "
+                f"the file afresh for each task, so `{reader}` never sees the change.",
+                f"Return the value from `{writer}`, and pass the result to `{reader}`.",
+                task_id=writer,
+                event=seen.get((writer, write.name)) or evidence.created.get(writer),
+            )
+
+
+def names_written(evidence: Evidence) -> set[str]:
+    """The outside variables that the tasks' own code changes."""
+    bodies = [(body, tasks[0]) for body, tasks in evidence.users.items() if _may_write(body)]
+    uses = (use for body, task in bodies for each in body.variables for _, use in _uses(each, body, task))
+    return {use.name for use in uses if use.writes}
+
+
+def _carries(write: Use, read: Use) -> bool:
+    if write.task is read.task:
+        return False
+    if write.place is read.place:  # as with ATTEMPTS[name], where each task keeps to a key of its own
+        return write.part is None and read.part is None
+    return write.part == read.part or any(part in (None, ...) for part in (write.part, read.part))
+
+
+def _may_write(body: Body) -> bool:
+    return bool(body.variables) and bool(
+        body.names & _MUTATORS or any(mentions(each.__code__).opcodes & _STORES for each in body.functions)
+    )
+
+
+def _shared_uses(evidence: Evidence, seen_to_change: set[str]) -> Iterator[list[Use]]:
+    """The uses of each variable that several tasks share and that one of them may change."""
+    users: dict[tuple[str, int], list[tuple[Outside, Body]]] = defaultdict(list)
+    suspects = set()
+    for body in evidence.users:
+        may_write = _may_write(body)
+        for variable in body.variables:
+            value = variable.read()
+            if type(value) is not FunctionType and (type(value) is not ModuleType or value is os):
+                users[_identity(variable)].append((variable, body))
+                if may_write or variable.name in seen_to_change:
+                    suspects.add(_identity(variable))
+    for identity, sharing in users.items():
+        # Two tasks of one function show all that any number of them would.
+        tasks = [(variable, body, task) for variable, body in sharing for task in evidence.users[body][:2]]
+        if identity in suspects and len({task.task_id for *_, task in tasks}) > 1:
+            uses = [each for variable, body, task in tasks for each in _uses(variable, body, task)]
+            caches = {use.place for is_guard, use in uses if is_guard} & {
+                use.place for _, use in uses if use.writes
+            }
+            yield [use for _, use in uses if use.place not in caches or not _fills_itself(use, uses)]
+
+
+def _fills_itself(use: Use, uses: list[tuple[bool, Use]]) -> bool:
+    """A cache, which stores a value when it finds none, is right in every process."""
+    return any(each.replaces and each.place is use.place for _, each in uses[: 10 * _MOST_COMPARED])
+
+
+def _identity(variable: Outside) -> tuple[str, int]:
+    value = variable.read()
+    return ("", id(value)) if value is os else variable.identity
+
+
+def _uses(variable: Outside, body: Body, task: AbstractOperator) -> Iterator[tuple[bool, Use]]:
+    """Each use, and whether it is in a condition."""
+    if not (written := body.source_of(variable.user)):
+        return
+    syntax, value, name = written.syntax, variable.read(), variable.name
+    nodes: list[Any] = written.uses_of(name)
+    if value is os:
+        name, value = "os.environ", os.environ
+        nodes = [
+            syntax.parent[each]
+            for each in nodes
+            if getattr(syntax.parent[each], "attr", "") in ("environ", "getenv")
+        ]
+    elif variable.home is not variable.user.__globals__ and type(variable.home) is dict:
+        nodes = [each for each in written.every(ast.Attribute) if each.attr == name]
+    for node in nodes:
+        part, writes, replaces, whole = _classify(node, value, written)
+        yield (
+            _is_guard(node, syntax),
+            Use(task, name, part, writes, replaces, written.node, syntax.span(whole)),
+        )
+
+
+def _classify(node: Any, value: Any, written: Written) -> tuple[Any, bool, bool, ast.AST]:
+    """The part that is used, whether it is changed, whether it is replaced outright, and the expression."""
+    parents, part, whole = written.syntax.parent, None, node
+    while isinstance(parent := parents[whole], ast.Subscript | ast.Attribute) and parent.value is whole:
+        call = parents[parent]
+        if isinstance(parent, ast.Attribute) and isinstance(call, ast.Call) and call.func is parent:
+            if isinstance(value, _CONTAINERS) or whole is not node:
+                keyed = whole is node and parent.attr in ("get", "setdefault") and call.args
+                part = _key(call.args[0]) if keyed else part
+                is_taken = parent.attr.startswith("pop") and not isinstance(parents[call], ast.Expr)
+                return part, parent.attr in _MUTATORS and not is_taken, parent.attr == "clear", call
+        if whole is node:
+            part = parent.attr if isinstance(parent, ast.Attribute) else _key(parent.slice)
+        whole = parent
+    if getattr(node, "attr", "") == "getenv" and getattr(parent, "args", None):
+        part = _key(parent.args[0])
+    writes = type(whole.ctx) is not ast.Load
+    return part, writes, writes and not isinstance(parent, ast.AugAssign), whole
+
+
+def _key(node: ast.AST) -> Any:
+    return node.value if isinstance(node, ast.Constant) else ...
+
+
+def _is_guard(node: ast.AST, syntax: Syntax) -> bool:
+    below = node
+    for above in syntax.around(node):
+        if isinstance(above, ast.stmt):
+            return getattr(above, "test", None) is below or isinstance(syntax.parent[above], ast.Try)
+        below = above
+    return False

@@ -1,0 +1,199 @@
+"""A template is plain text until just before its task runs. These rules find it used as its value, or broken."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from taskflow_lab.authoring.signatures import CONTEXT_KEYS
+from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.finding import Finding, found, quoted
+from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of
+from taskflow_lab.trace.spans import Source, Span
+
+TEMPLATE_FIX = "Pass the template to the task whole, and do this inside the task or inside the braces."
+
+_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_IGNORED = re.compile(r"\{#.*?#\}|\{%-? *raw *-?%\}.*?\{%-? *endraw *-?%\}", re.DOTALL)
+_KEY = rf"(?:{'|'.join(sorted(CONTEXT_KEYS))}|execution_date)\b"
+_EXPRESSION = re.compile(rf"\{{\{{-?\s*\(?{_KEY}.*?\}}\}}", re.DOTALL)
+_SINGLE_BRACES = re.compile(rf"(?<![{{$])\{{ {_KEY}(?:[.\[(| ][^{{}}\n;]*)? \}}(?!\}})")
+_TORN = re.compile(r"\A[^{]*\w\W{0,3} \}\}[^{}]*\Z|\A[^{}]*\{\{ [^{}]*\Z")
+_CUTTING = frozenset(["split", "rsplit", "partition", "rpartition", "removeprefix", "removesuffix", "replace"])
+_RECASING = frozenset(["upper", "lower", "title", "capitalize", "swapcase", "casefold"])
+_ASKING = frozenset(["startswith", "endswith", "isdigit", "isnumeric", "find", "index", "count", "zfill", "rjust", "ljust"])
+_CONVERTING = frozenset(
+    ["int", "float", "bool", "len", "list", "sorted", "strptime", "fromisoformat", "loads", "quote", "quote_plus"]
+)
+_ON_PATHS = frozenset(["basename", "dirname", "splitext"])
+_DEEPEST = 4
+
+
+def tags_in(text: str) -> list[str]:
+    """The parts of a template that Jinja evaluates."""
+    return _TAG.findall(_IGNORED.sub("", text)) if "{" in text else []
+
+
+def line_with(text: str, span: Span | None) -> Span | None:
+    """Where `text` is written within the span, or else the span."""
+    for number in range(span.line, span.end_line + 1) if span else ():
+        if span and (column := span.source.lines[number - 1].find(text)) >= 0:
+            return Span(span.source, number, column, number, column + len(text))
+    return span
+
+
+def template_at_parse_time(evidence: Evidence) -> Iterator[Finding]:
+    misuses = [each for source in evidence.sources for each in _misuses_in(source)]
+    for span, block, text in misuses:
+        tasks = [
+            task for task in evidence.tasks.values() if task._span and _within(task._span, block or span)
+        ]
+        if tasks or not block:
+            nearest = next((task for task in tasks if task._span and task._span.end_line >= span.line), None)
+            yield found(
+                "template-at-parse-time",
+                span,
+                f"{quoted(span.text)} works on the text {quoted(text)} itself, and not on the value that it "
+                "stands for. A template is rendered only in a task's arguments, just before the task runs.",
+                TEMPLATE_FIX,
+                **(evidence.about(nearest) if nearest else {}),
+            )
+    for task, argument, text in () if misuses else evidence.texts:
+        if ("}}" in text or "{{" in text) and _TORN.search(text) and not _is_written_so(text, evidence):
+            yield found(
+                "template-at-parse-time",
+                task._span,
+                f"`{task.task_id}` gets {quoted(text)} as `{argument}`, which is a piece of a template. The "
+                "text was cut while the file was being parsed, before it was rendered.",
+                TEMPLATE_FIX,
+                **evidence.about(task),
+            )
+
+
+def template_lost_braces(evidence: Evidence) -> Iterator[Finding]:
+    for task, argument, text in evidence.texts:
+        match = _SINGLE_BRACES.search(text) if "{ " in text else None
+        if match and _is_written_so(f"{{{match[0].split()[0]} {match[0].split()[1][:2]}", evidence):
+            yield found(
+                "template-lost-braces",
+                line_with(f"{{{match[0]}}}", task._span),
+                f"`{task.task_id}` gets {quoted(match[0])} in `{argument}`, with single braces, so it is never "
+                "rendered. In an f-string or `.format`, Python turns `{{` into `{`.",
+                "Write four braces on each side, or keep the template in a plain string and join the two.",
+                **evidence.about(task),
+            )
+
+
+def _is_written_so(text: str, evidence: Evidence) -> bool:
+    endings = ("",) if text.startswith("{{") else ('"', "'")
+    written = [quote + text + quote for quote in endings]
+    return any(each in text_of(source) for source in evidence.sources for each in written)
+
+
+@functools.lru_cache(maxsize=16)
+def text_of(source: Source) -> str:
+    return "\n".join(source.lines)
+
+
+def _within(inner: Span, outer: Span) -> bool:
+    return inner.source is outer.source and inner.line <= outer.end_line and outer.line <= inner.end_line
+
+
+@functools.lru_cache(maxsize=16)
+def _misuses_in(source: Source) -> list[tuple[Span, Span | None, str]]:
+    """Each misuse, the block of the DAG that it is in, and the template."""
+    if not _EXPRESSION.search(text_of(source)):
+        return []
+    syntax, misuses = syntax_of(source), []
+    for constant in syntax.every(ast.Constant):
+        if type(text := constant.value) is str and "{{" in text and _EXPRESSION.search(text):
+            for use in _places_reached(constant, syntax):
+                if (node := _misuse(use, text, syntax)) and (span := syntax.span(node)):
+                    block = next(filter(_is_dag_block, syntax.around(node)), None)
+                    misuses.append((span, block and syntax.span(block), text))
+    return misuses
+
+
+def _is_dag_block(node: ast.AST) -> bool:
+    headings = [item.context_expr for item in node.items] if isinstance(node, ast.With) else []
+    return any(last_name(each) in ("DAG", "dag") for each in headings + getattr(node, "decorator_list", []))
+
+
+def _places_reached(node: ast.expr, syntax: Syntax, depth: int = 0) -> Iterator[ast.expr]:
+    """The expression, and the names that it is assigned to or passed as, where those are read."""
+    yield node
+    for name, home in _names_given(node, syntax) if depth < _DEEPEST else ():
+        for use in syntax.reads(name, home):
+            others = [each for each in syntax.bindings(use) if each is not node]
+            # `day = day[:4]` binds the name again, but reads the template first.
+            if all(isinstance(each, ast.arg) or each in syntax.around(use) for each in others):
+                yield from _places_reached(use, syntax, depth + 1)
+
+
+def _names_given(node: ast.expr, syntax: Syntax) -> Iterator[tuple[str, ast.AST]]:
+    parent = syntax.parent[node]
+    if isinstance(parent, ast.Assign | ast.AnnAssign):
+        targets = parent.targets if isinstance(parent, ast.Assign) else [parent.target]
+        yield from ((each.id, syntax.home(each)) for each in targets if isinstance(each, ast.Name))
+    call = syntax.parent[parent] if isinstance(parent, ast.keyword) else parent
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name) or node is call.func:
+        return
+    for callee in syntax.bindings(call.func):
+        # A task's function does get the rendered value. A plain function or a group's runs at once.
+        if isinstance(callee, ast.FunctionDef) and set(map(last_name, callee.decorator_list)) <= {
+            "task_group"
+        }:
+            names = dict(zip(call.args, (each.arg for each in callee.args.args), strict=False))
+            if name := getattr(parent, "arg", None) or names.get(node):
+                yield name, callee
+
+
+def _misuse(use: ast.expr, text: str, syntax: Syntax) -> ast.AST | None:
+    parent = syntax.parent[use]
+    is_whole = bool(_TAG.fullmatch(text.strip())) and text.count("{{") == 1
+    match parent:
+        case ast.Attribute(_, method) if isinstance(call := syntax.parent[parent], ast.Call):
+            return call if call.func is parent and _method_misfires(text, method, call, is_whole) else None
+        case ast.Subscript(value) if value is use:
+            return parent if is_whole else None
+        case ast.Compare(left, operators, comparators):
+            others = [each for each in (left, *comparators) if each is not use]
+            about_braces = any("{" in str(getattr(each, "value", "")) for each in others)
+            by_identity = isinstance(operators[0], ast.Is | ast.IsNot)
+            return parent if is_whole and not about_braces and not by_identity else None
+        case ast.If(test) | ast.IfExp(test) if test is use:
+            may_be_empty = isinstance(use, ast.Name) and any(
+                type(each) is ast.arg for each in syntax.bindings(use)
+            )
+            return use if is_whole and not may_be_empty else None
+        case ast.For(_, items) | ast.comprehension(_, items) if items is use:
+            return use
+        case ast.Call(_, [first, *_]) if first is use:
+            name = last_name(parent)
+            on_a_part = name in ("Path", "PurePath", "PurePosixPath") and getattr(
+                syntax.parent[parent], "attr", ""
+            ) in ("suffix", "stem", "name", "parent")
+            return parent if is_whole and (name in _CONVERTING | _ON_PATHS or on_a_part) else None
+    return None
+
+
+def _method_misfires(text: str, method: str, call: ast.Call, is_whole: bool) -> bool:
+    """Try the method on the text: it is a mistake if it spoils a template, or finds nothing to do."""
+    arguments: list[Any] = [getattr(each, "value", each) for each in call.args]
+    if method in _ASKING:
+        return is_whole and not any(type(each) is str and set(each) & set("{}") for each in arguments)
+    if method not in _CUTTING | _RECASING or not all(type(each) in (str, int) for each in arguments):
+        return False
+    try:
+        result = getattr(text, method)(*arguments)
+    except (TypeError, ValueError):
+        return False
+    pieces = [result] if isinstance(result, str) else [piece for piece in result if piece]
+    if pieces == [text]:
+        return is_whole or (method == "replace" and "\n" not in text and not arguments[0].isidentifier())
+    if method == "replace" and (arguments[0].isspace() or re.search(r"\w|[{}]", arguments[0])):
+        return False  # it fills in a blank of the author's own, or only tidies
+    return [tag for piece in pieces for tag in _TAG.findall(piece)] != _TAG.findall(text)
