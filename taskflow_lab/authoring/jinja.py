@@ -44,8 +44,10 @@ def _make_environment(dag: DAG | None, native: bool) -> jinja2.Environment:
         options["undefined"] = dag.template_undefined or jinja2.StrictUndefined
         options |= dag.jinja_environment_kwargs or {}
     environment = (_NativeSandbox if native else _Sandbox)(**options)
-    environment.filters |= FILTERS | (dag and dag.user_defined_filters or {})
-    environment.globals |= dag and dag.user_defined_macros or {}  # type: ignore[operator]
+    environment.filters |= FILTERS
+    if dag:
+        environment.filters |= dag.user_defined_filters or {}
+        environment.globals |= dag.user_defined_macros or {}
     # Tasks made in a loop share their template text, and compiling it is most of the cost.
-    environment.from_string = functools.lru_cache(256)(environment.from_string)  # type: ignore[method-assign]
+    environment.from_string = functools.lru_cache(256)(environment.from_string)  # type: ignore[method-assign, assignment]
     return environment

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.dependencies import DependencyMixin
@@ -24,7 +24,7 @@ class XComArg(Reference, SetupTeardownMixin, DependencyMixin):
     kind = "result"
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        return super().__new__(PlainXComArg if cls is XComArg else cls)  # type: ignore[arg-type]
+        return cast(Self, super().__new__(PlainXComArg if cls is XComArg else cls))
 
     @property
     def roots(self) -> Sequence[AbstractOperator]:

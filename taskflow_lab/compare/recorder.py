@@ -117,6 +117,8 @@ def record(path: Path, dates: dict[str, str], conf: Any = None) -> dict[str, Any
         bags.sync_bag_to_db(bag, BUNDLE, None)
         runs = {name: run_dag(bag.dags[name], dates.get(name, USUAL_DATE), conf) for name in sorted(bag.dags)}
         return {"error": None, "dags": runs}
+    except Exception as error:  # the file parsed, but Airflow could not store or start its DAG
+        return {"error": {"type": type(error).__name__, "message": f"after parsing: {error}"}, "dags": {}}
     finally:
         sys.path.remove(str(path.parent))
 
@@ -129,7 +131,7 @@ def answer(home: Path, job: dict[str, Any]) -> Any:
     # dag.test() reports a broken installation as ordinary task failures, so try a task that cannot fail.
     canary = home / "dags" / "canary.py"
     canary.write_text(CANARY)
-    if [row["value"] for row in record(canary, {})["dags"]["canary"]["xcoms"]] != [1]:
+    if [row["value"] for dag in record(canary, {})["dags"].values() for row in dag["xcoms"]] != [1]:
         return (
             "this Airflow cannot run a trivial task. Install it with the dependency versions of its release."
         )

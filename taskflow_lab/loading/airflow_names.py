@@ -5,11 +5,11 @@ from taskflow_lab import exceptions
 STANDARD = "airflow.providers.standard"
 
 _SDK = """
-    DAG dag task task_group setup teardown TaskGroup XComArg Label EdgeModifier chain chain_linear cross_downstream
-    BaseOperator BaseSensorOperator BaseBranchOperator SkipMixin PokeReturnValue Param ParamsDict Variable Context
-    get_current_context literal macros timezone TriggerRule WeightRule TaskInstance TaskInstanceState DagRunState
-    CronTriggerTimetable CronDataIntervalTimetable DeltaTriggerTimetable DeltaDataIntervalTimetable BaseHook
-    __version__
+    DAG dag task task_group setup teardown TaskGroup XComArg Label EdgeModifier chain chain_linear
+    cross_downstream BaseOperator BaseSensorOperator BaseBranchOperator SkipMixin PokeReturnValue Param
+    ParamsDict Variable Context get_current_context literal macros timezone TriggerRule WeightRule
+    TaskInstance TaskInstanceState DagRunState CronTriggerTimetable CronDataIntervalTimetable
+    DeltaTriggerTimetable DeltaDataIntervalTimetable BaseHook __version__
 """
 _EXCEPTIONS = " ".join(
     name
@@ -121,14 +121,12 @@ PROVIDER_PACKAGES = (
 )
 
 # Anything under these that the lab lacks can be imported, and says that it is not modelled when used.
-UNMODELLED_PACKAGES = tuple(
-    f"airflow.{name}"
-    for name in """
-        api assets configuration datasets executors io kubernetes lineage listeners models notifications
-        plugins_manager sdk.bases sdk.definitions sdk.execution_time sdk.types secrets serialization settings
-        timetables triggers utils version
-    """.split()
-)
+_UNMODELLED = """
+    api assets configuration datasets executors io kubernetes lineage listeners models notifications
+    plugins_manager sdk.bases sdk.definitions sdk.execution_time sdk.types secrets serialization settings
+    timetables triggers utils version
+"""
+UNMODELLED_PACKAGES = tuple(f"airflow.{name}" for name in _UNMODELLED.split())
 _NOT_MODELLED = {
     "assets": """Asset AssetAlias AssetAll AssetAny AssetOrTimeSchedule AssetWatcher Metadata asset Dataset
         DatasetAlias DatasetOrTimeSchedule PartitionedAssetTimetable""",
@@ -139,7 +137,8 @@ _NOT_MODELLED = {
     "deadlines": "DeadlineAlert DeadlineReference AsyncCallback SyncCallback",
     "other timetables": "EventsTimetable MultipleCronTriggerTimetable CronPartitionTimetable",
     "the metadata database": "DagBag DagModel XCom BaseXCom Pool",
-    "": "BaseAsyncOperator BaseNotifier BaseOperatorLink BranchMixIn ObjectStoragePath conf get_parsing_context",
+    "": """BaseAsyncOperator BaseNotifier BaseOperatorLink BranchMixIn ObjectStoragePath conf
+        get_parsing_context""",
 }
 FEATURE_OF = {name: feature for feature, names in _NOT_MODELLED.items() for name in names.split()}
 

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -117,7 +118,7 @@ def _note_failure(parsed: ParsedFile, error: BaseException, culprit: DAG | None)
 
 
 def _last_edge_of(cycle: list[str], dag: DAG) -> Span | None:
-    edges = set(zip(cycle, cycle[1:], strict=False))
+    edges = set(pairwise(cycle))
     closing = [
         each
         for each in dag.trace

@@ -72,6 +72,7 @@ class Importer:
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
     ) -> ModuleType:
         top = name.partition(".")[0]
+        module: ModuleType
         if level == 0 and top == "airflow":
             module = alias_module(name)
             _note_old_imports(name, fromlist or ())
@@ -108,7 +109,7 @@ class Importer:
 
 
 def _place_of(spec: ModuleSpec | None) -> str | None:
-    return spec and (spec.origin or next(iter(spec.submodule_search_locations or ()), None))
+    return spec.origin or next(iter(spec.submodule_search_locations or ()), None) if spec else None
 
 
 def _note_old_imports(module: str, imported: Sequence[str]) -> None:

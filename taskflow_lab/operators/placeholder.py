@@ -73,8 +73,8 @@ class PlaceholderObject(metaclass=_AnyClassAttribute):
     def __getattr__(self, name: str) -> Any:
         return getattr(type(self), name)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
-        self._refuser(type(self).__name__, type(self).__module__)()
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._refuser(type(self).__name__, type(self).__module__)()
 
     @staticmethod
     def _refuser(name: str, module: str) -> Any:

@@ -36,6 +36,7 @@ def end(run: DagRun) -> None:
     if getattr(run.dag, kind):
         instances = run.get_task_instances()
         context = run.context_for(instances[-1]) if instances else run._context | {"dag": run.dag}
+        context["params"] = run.dag.params.dump() | run.conf
         context["reason"] = "task_failure" if failed else "success"
         with CapturedOutput(lambda text: None).capturing():
             callbacks.fire(run.dag, kind, context, Instance(""))

@@ -59,7 +59,8 @@ def length_to_expand_over(ti: XComAccess, result: Any) -> int | None:
         raise XComForMappingNotPushed(f"{consumer} expands over this task's result, but there is none.")
     if isinstance(result, str | bytes | bytearray) or not isinstance(result, Sequence | dict):
         raise UnmappableXComTypePushed(
-            f"{consumer} expands over this result, so it must be a list or a dict, not {type(result).__name__}."
+            f"{consumer} expands over this result, so it must be a list or a dict, "
+            f"not {type(result).__name__}."
         )
     check_instance_count(len(result))
     return len(result) if ti.map_index < 0 else None

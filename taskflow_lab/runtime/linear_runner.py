@@ -39,5 +39,5 @@ class LinearTaskRunner:
             failure = AirflowException(
                 f"{target.task_id} has no value, because {reason}. See runner.dag_run."
             )
-            raise failure from culprit and culprit.error and without_lab_frames(culprit.error)
+            raise failure from (without_lab_frames(culprit.error) if culprit and culprit.error else None)
         return self.xcom_store.pull(self.dag.dag_id, target.task_id)

@@ -17,7 +17,7 @@ _SEPARATE_PIECES = 50
 _Decoder = codecs.getincrementaldecoder("utf-8")
 
 
-class CapturedOutput(io.RawIOBase):
+class CapturedOutput(io.BytesIO):
     """While open, stands in for stdout and stderr. `emit` gets each of the first lines, then the rest."""
 
     def __init__(self, emit: Callable[[str], None]) -> None:
@@ -27,9 +27,6 @@ class CapturedOutput(io.RawIOBase):
         self._room = MAX_OUTPUT_CHARACTERS
         self._pieces = 0
         self._stream = io.TextIOWrapper(self, "utf-8", "backslashreplace", newline="\n", write_through=True)
-
-    def writable(self) -> bool:
-        return True
 
     def close(self) -> None:
         """A task may close its stdout, or keep it for later. Neither should break anything."""

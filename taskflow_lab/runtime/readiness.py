@@ -53,7 +53,8 @@ class Readiness:
     def next_round(self) -> list[TaskInstance]:
         """Settle every instance that can be settled, and return those that are now scheduled."""
         self._take_in_changes()
-        queue, self._to_judge, ready = list(self._to_judge), {}, []
+        queue, self._to_judge = list(self._to_judge), {}
+        ready: list[TaskInstance] = []
         for ti in queue:
             if ti.state is not None or not self._run._holds(ti) or not (decision := self._decide(ti)):
                 continue

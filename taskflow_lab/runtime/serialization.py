@@ -131,7 +131,7 @@ def _decode(entry: dict[str, Any]) -> Any:
         return getattr(import_module(module), class_name)(entry[DATA])
     if entry[CLASS] not in _DECODERS:
         raise ImportError(
-            f"This XCom holds a {class_name}. Airflow stores such objects, but reads them back only if the class "
-            "is listed in [core] allowed_deserialization_classes. Return a plain dict instead."
+            f"This XCom holds a {class_name}. Airflow stores such objects, but reads them back only if "
+            "the class is listed in [core] allowed_deserialization_classes. Return a plain dict instead."
         )
     return _DECODERS[entry[CLASS]](getattr(import_module(module), class_name), entry[DATA])

@@ -89,6 +89,7 @@ class TaskInstance(XComAccess):
 
     def _execute(self, outcome: Outcome) -> None:
         context, supplied = outcome.context, self.dag_run.supply
+        context["params"] = self.dag_run.params_for(self.task)  # here, so that a bad param fails the task
         if name := next((name for name in (str(self.instance), self.task_id) if name in supplied), None):
             outcome.stage, outcome.cause = "executing", Cause("supplied")
             outcome.result = supply.stand_in(supplied[name], context)

@@ -80,7 +80,7 @@ def task_context(ti: TaskInstance) -> Context:
         "task": task,
         "ti": ti,
         "task_instance": ti,
-        "params": ti.dag_run.params_for(task),
+        "params": {},
         "task_instance_key_str": f"{ti.dag_id}__{ti.task_id}__{shared['ds_nodash']}",
         "task_reschedule_count": ti.pokes,
         "map_index_template": task.map_index_template,

@@ -200,7 +200,7 @@ class Cause(NamedTuple):
     kind: str
     detail: str = ""
     by: tuple[tuple[Instance, TaskInstanceState | None], ...] = ()
-    count: int = 0
+    count: int = 0  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
