@@ -1,0 +1,273 @@
+"""Lesson 03, XComArg."""
+
+from collections.abc import Callable
+from typing import Any
+
+from taskflow_lab import DAG, DagRun
+from taskflow_lab.course import (
+    Choice,
+    Exercise,
+    Mistake,
+    Question,
+    Right,
+    Wrong,
+    build,
+    expect,
+    expect_success,
+    graph_of,
+    result_of,
+    states_of,
+)
+
+_EARLIER_CELLS = """
+    @task
+    def count_orders():
+        return 0
+
+    @task
+    def announce(news):
+        print("Today:", news)
+"""
+
+if_on_a_result = Question(
+    "`count_orders` returns 0. What becomes of `ship` in the cell below?",
+    code="""
+        @task
+        def ship():
+            print("The van is leaving")
+
+
+        with DAG("with_if") as with_if:
+            if count_orders():
+                ship()
+
+        with_if.test()
+    """,
+    in_next_cell=True,
+    setup=_EARLIER_CELLS,
+    observe=lambda program: states_of(program["with_if"].test()).get("ship", "absent"),
+    choices=[
+        Choice(
+            "It is not in the DAG, because 0 is false",
+            outcome="absent",
+            why="0 is false, but the `if` never sees 0. It runs while the DAG is described, and "
+            "`count_orders` has not counted anything yet.",
+        ),
+        Choice(
+            "It is in the DAG, and the run skips it",
+            outcome="skipped",
+            why="An `if` is not recorded in the DAG. Python settles it on the spot, and the run never "
+            "learns that there was a condition.",
+        ),
+        Choice(
+            "It runs",
+            outcome="success",
+            right=True,
+            why="The `if` tests the `XComArg`, and an ordinary Python object counts as true. So `ship()` is "
+            "always called, and it does not even wait for the count.",
+        ),
+        Choice(
+            "Nothing: the `if` raises an error",
+            outcome="error",
+            why="An error would be kinder. But `XComArg` has no rule about being tested, so Python "
+            "applies its usual one for objects.",
+        ),
+    ],
+)
+
+in_an_f_string = Question(
+    "In the cell below, the count goes into an f-string. Does `announce` wait for `count_orders`?",
+    code="""
+        @task
+        def connect():
+            pass
+
+
+        with DAG("with_f_string") as with_f_string:
+            counted = count_orders()
+            connect() >> counted
+            text = f"{counted} orders"
+            announce(text)
+
+        print(text)
+        with_f_string.test()
+    """,
+    in_next_cell=True,
+    setup=_EARLIER_CELLS,
+    observe=lambda program: graph_of(program["with_f_string"])["announce"],
+    choices=[
+        Choice(
+            "Yes: its argument is made from the `XComArg`",
+            outcome=["count_orders"],
+            why="Made from it, yes, but what comes out of an f-string is a plain `str`. By the time "
+            "`announce` is called, there is no `XComArg` left to find.",
+        ),
+        Choice(
+            "No: there is no edge between them",
+            outcome=[],
+            right=True,
+            why="The f-string turns the reference into text at once, and text makes no edge.",
+        ),
+        Choice(
+            "It never gets that far: the f-string raises an error",
+            outcome="error",
+            why="An `XComArg` is quite willing to become text. Run the cell to see what text.",
+        ),
+    ],
+)
+
+in_a_loop = Question(
+    "What does this loop do?",
+    code="""
+        @task
+        def list_shops():
+            return ["north", "south", "east"]
+
+
+        with DAG("with_loop") as with_loop:
+            for shop in list_shops():
+                announce(shop)
+    """,
+    setup=_EARLIER_CELLS,
+    observe=lambda program: type(program.error) if program.error else len(program["with_loop"].tasks) - 1,
+    choices=[
+        Choice(
+            "It raises a `TypeError`",
+            outcome=TypeError,
+            right=True,
+            why="“'XComArg' object is not iterable”. The loop needs the list now, and the list will not "
+            "exist until a run. Unpacking, as in `a, b = list_shops()`, fails in the same way.",
+        ),
+        Choice(
+            "It makes three `announce` tasks",
+            outcome=3,
+            why="You can see that there are three, because you read the body of `list_shops`. Python has "
+            "not run that body, and the loop cannot wait for it.",
+        ),
+        Choice(
+            "It makes one `announce` task, which runs three times",
+            outcome=1,
+            why="Airflow can do that, but you have to ask with `announce.expand(news=list_shops())`. "
+            "Like `if`, a `for` leaves no trace in the DAG.",
+        ),
+    ],
+)
+
+
+def _described(make_restock: Callable[..., Any], count_stock: Callable[[], int]) -> DAG:
+    try:
+        return build(make_restock, count_stock)
+    except TypeError as error:
+        if "XComArg" not in str(error):
+            raise
+        raise Wrong(
+            "The comparison still meets an `XComArg`. Only the body of a task gets to see the number.",
+            details=f"TypeError: {error}",
+        ) from None
+
+
+def _expect_the_right_decision(run: DagRun, left: int) -> None:
+    expect_success(run)
+    state, order = states_of(run)["reorder"], result_of(run, "reorder")
+    if left < 10:
+        expect(state == "success", f"With {left} left, `reorder` should run. It was {state}.", your_run=run)
+        wanted = f"{left} left: ordering more"
+        expect(order == wanted, f"`reorder` should give {wanted!r}, not {order!r}.", your_run=run)
+    elif state != "skipped":
+        if order is None:
+            why = "It did nothing, but it shows as a success. Make the decision in a task before it."
+        elif set(graph_of(run.dag)["reorder"]) <= {"stock"}:
+            why = "No gate stands before it in the graph, and an `if` on an `XComArg` is always true."
+        else:
+            why = "Is the task before it a `@task.short_circuit`, and does that return false here?"
+        raise Wrong(f"With {left} left, `reorder` should be skipped, and it ran. {why}", {"Your run": run})
+
+
+def _judge_restock(make_restock: Callable[..., Any]) -> Right:
+    shelf: list[int] = []
+
+    def count_stock() -> int:
+        expect(
+            shelf, "`count_stock()` was called while the DAG was being described. One DAG must fit all days."
+        )
+        return shelf[-1]
+
+    restock = _described(make_restock, count_stock)
+    expect("reorder" in graph_of(restock), "The DAG needs a task `reorder`, on every day.", yours=restock)
+    runs = {}
+    for left in 50, 3, 10, 9, 0:
+        shelf.append(left)
+        runs[left] = restock.test()
+        _expect_the_right_decision(runs[left], left)
+    return Right(
+        "One graph, and the decision is made anew in each run. The check tried 0, 3, 9, 10 and 50.",
+        {"With 3 left": runs[3], "With 50 left": runs[50]},
+    )
+
+
+_DECISION = """if left < 10:
+                reorder(left)"""
+_STARTER = f"""
+    def make_restock(count_stock):
+        with DAG("restock") as restock:
+
+            @task
+            def stock():
+                return count_stock()
+
+            @task
+            def reorder(left):
+                return f"{{left}} left: ordering more"
+
+            left = stock()
+            {_DECISION}
+        return restock
+"""
+
+
+def _deciding(*lines: str) -> str:
+    return _STARTER.replace(_DECISION, "\n            ".join(lines))
+
+
+def _gated(wiring: str, decorator: str = "@task.short_circuit", test: str = "count < 10") -> str:
+    return _deciding("", decorator, "def is_low(count):", f"    return {test}", "", wiring)
+
+
+gate_the_task = Exercise(
+    "Gate a task",
+    answer="make_restock",
+    judge=_judge_restock,
+    starter=_STARTER,
+    hints=[
+        "The comparison `< 10` needs the number, so it has to move into the body of a task.",
+        "Write a function `is_low(count)` under `@task.short_circuit`, and call it with `left`.",
+        "`reorder` needs two things: the number as its argument, and the gate before it with `>>`.",
+    ],
+    solution=_gated("is_low(left) >> reorder(left)"),
+    example="restock = make_restock(lambda: 3)",
+    also_right=[
+        _gated("is_low(left) >> reorder(left)", "@task.branch", '"reorder" if count < 10 else None'),
+        _deciding(
+            "@task",
+            "def only_if_low(count):",
+            "    if count >= 10:",
+            "        raise lab.AirflowSkipException",
+            "    return count",
+            "reorder(only_if_low(left))",
+        ),
+    ],
+    mistakes=[
+        Mistake(_deciding("if left <= 9:", "    reorder(left)"), says="still meets an `XComArg`"),
+        Mistake(_deciding("if count_stock() < 10:", "    reorder(left)"), says="being described"),
+        Mistake(_deciding("if left == 0:", "    reorder(left)"), says="needs a task `reorder`"),
+        Mistake(_gated("if is_low(left): reorder(left)"), says="No gate stands before it"),
+        Mistake(_gated("is_low(left) >> reorder(left)", "@task"), says="Is the task before it"),
+        Mistake(_gated("reorder(is_low(left))"), says="not 'True left"),
+        Mistake(_gated("is_low(left) >> reorder(left)", test="count <= 10"), says="With 10 left"),
+        Mistake(_gated("is_low(left) >> reorder(left)", test="count == 3"), says="With 9 left"),
+        Mistake(
+            _deciding("reorder(left)").replace('more"', 'more" if left < 10 else None'),
+            says="shows as a success",
+        ),
+    ],
+)

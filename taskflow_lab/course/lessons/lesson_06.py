@@ -1,0 +1,271 @@
+"""Lesson 06, TaskInstance."""
+
+from collections.abc import Callable
+from typing import Any
+
+from taskflow_lab import DAG, DagRun
+from taskflow_lab.course import (
+    Choice,
+    Exercise,
+    Mistake,
+    Program,
+    Question,
+    Right,
+    build,
+    expect,
+    expect_success,
+    graph_of,
+    states_of,
+)
+
+_EARLIER_CELLS = """
+    from datetime import timedelta
+
+    @task(retries=2, retry_delay=timedelta(seconds=1))
+    def fetch(ti=None):
+        if ti.try_number < 3:
+            raise ConnectionError("the server is busy")
+        return 3
+
+    @task
+    def save(x):
+        return f"saved {x}"
+
+    with DAG("flaky") as flaky:
+        save(fetch())
+"""
+_LOADS = {True: "load_full", False: "load_changes"}
+
+
+def _instances_of_fetch(program: Program) -> int:
+    runs = program["monday"], program["tuesday"]
+    return len({ti for run in runs for ti in run.get_task_instances() if ti.task_id == "fetch"})
+
+
+how_many_instances = Question(
+    "The cell below runs the DAG for two days, and each day `fetch` needs three tries. "
+    "How many TaskInstances of `fetch` are there afterwards?",
+    code="""
+        monday = flaky.test(logical_date="2024-01-01")
+        tuesday = flaky.test(logical_date="2024-01-02")
+
+        for ti in monday.get_task_instances() + tuesday.get_task_instances():
+            print(f"{ti.run_id}   {ti.task_id:5}   {ti.state}   try {ti.try_number}")
+    """,
+    in_next_cell=True,
+    setup=_EARLIER_CELLS,
+    observe=_instances_of_fetch,
+    choices=[
+        Choice(
+            "One",
+            outcome=1,
+            why="There is one operator. But Monday's `fetch` could succeed while Tuesday's fails, and "
+            "one object could not be in both states.",
+        ),
+        Choice(
+            "Two",
+            outcome=2,
+            right=True,
+            why="One for each run. A retry is the same instance again, with a higher `try_number`.",
+        ),
+        Choice(
+            "Six",
+            outcome=6,
+            why="There are six tries. But a retry makes no new instance: the one that failed goes round "
+            "again and counts its tries.",
+        ),
+    ],
+)
+
+after_a_failure = Question(
+    "With only one retry, `fetch` fails for good. In which state does `save` end?",
+    code="""
+        with DAG("impatient") as impatient:
+            save(fetch.override(retries=1)())
+
+        impatient.test()
+    """,
+    in_next_cell=True,
+    setup=_EARLIER_CELLS,
+    observe=lambda program: states_of(program["impatient"].test())["save"],
+    choices=[
+        Choice(
+            "`failed`",
+            outcome="failed",
+            why="That is for a task that was tried. `save` never starts, and its state tells you to look "
+            "elsewhere for the fault.",
+        ),
+        Choice(
+            "`skipped`",
+            outcome="skipped",
+            why="It does not run, true. But `skipped` means “not needed this time”, and nothing is wrong "
+            "with a run that has skips.",
+        ),
+        Choice(
+            "`success`, having saved None",
+            outcome="success",
+            why="By default a task starts only when all of its parents have succeeded, so `save` never "
+            "gets to find the value missing.",
+        ),
+        Choice(
+            "`upstream_failed`",
+            outcome="upstream_failed",
+            right=True,
+            why="The scheduler sees that `save` can never start and says why. No worker is involved, "
+            "so its `try_number` stays 0.",
+        ),
+    ],
+)
+
+after_a_branch = Question(
+    "In the cell below, `choose` picks `walk`, which succeeds. What becomes of `arrive`?",
+    code="""
+        @task.branch
+        def choose():
+            return "walk"
+
+
+        @task
+        def go():
+            pass
+
+
+        with DAG("commute") as commute:
+            ways = [go.override(task_id="walk")(), go.override(task_id="drive")()]
+            choose() >> ways >> go.override(task_id="arrive")()
+
+        trip = commute.test()
+        trip
+    """,
+    in_next_cell=True,
+    observe=lambda program: states_of(program["trip"])["arrive"],
+    choices=[
+        Choice(
+            "It runs, after `walk`",
+            outcome="success",
+            why="That is what the picture suggests. But `arrive` has two parents, and by default it "
+            "needs both to succeed.",
+        ),
+        Choice(
+            "It is skipped",
+            outcome="skipped",
+            right=True,
+            why="`drive` is skipped, and by default a skip spreads downstream. The run is green, and "
+            "nobody arrives.",
+        ),
+        Choice(
+            "It waits for `drive` for ever",
+            outcome=None,
+            why="`drive` is not left hanging. The branch marks it `skipped`, which is a final state, so "
+            "the scheduler can decide about `arrive`.",
+        ),
+        Choice(
+            "It ends as `upstream_failed`",
+            outcome="upstream_failed",
+            why="Nothing failed. The way not taken is `skipped`, and that is passed on as it is.",
+        ),
+    ],
+)
+
+
+def _try_a_good_day(warehouse: DAG, chosen: str, other: str) -> DagRun:
+    run = warehouse.test()
+    expect_success(run)
+    states = states_of(run)
+    expect(
+        (states[chosen], states[other]) == ("success", "skipped"),
+        f"On this day `{chosen}` should run and `{other}` should be skipped. Leave the branch as it was.",
+        your_run=run,
+    )
+    expect(
+        states["publish"] == "success",
+        f"`{chosen}` succeeded, and `publish` is {run.why('publish')}",
+        your_run=run,
+    )
+    return run
+
+
+def _try_a_bad_day(warehouse: DAG, failing: str) -> DagRun:
+    run = warehouse.test(supply={failing: ConnectionError("the database is down")})
+    rule = warehouse.get_task("publish").trigger_rule
+    expect(
+        states_of(run)["publish"] != "success",
+        f"When `{failing}` failed, `publish` ran all the same. The rule `{rule}` lets a failure through.",
+        your_run=run,
+    )
+    return run
+
+
+def _judge_warehouse(make_warehouse: Callable[..., Any]) -> Right:
+    for is_sunday, chosen in _LOADS.items():
+        warehouse = build(make_warehouse, is_sunday)
+        for task_id in "choose", *_LOADS.values(), "publish":
+            expect(task_id in graph_of(warehouse), f"Keep the task `{task_id}`.", yours=warehouse)
+        before = warehouse.get_task("publish").get_flat_relative_ids(upstream=True)
+        for load in _LOADS.values():
+            expect(load in before, f"`publish` does not wait for `{load}`. Keep that edge.", yours=warehouse)
+        good_day = _try_a_good_day(warehouse, chosen, _LOADS[not is_sunday])
+        bad_day = _try_a_bad_day(warehouse, chosen)
+        _try_a_bad_day(warehouse, "choose")
+    return Right(
+        "It publishes after either load, and holds back when something has failed.",
+        {"A good day": good_day, "A bad day": bad_day},
+    )
+
+
+_STARTER = """
+    def make_warehouse(is_sunday):
+        @task.branch
+        def choose():
+            return "load_full" if is_sunday else "load_changes"
+
+        @task
+        def load_full():
+            print("Loading everything")
+
+        @task
+        def load_changes():
+            print("Loading what is new")
+
+        @task
+        def publish():
+            print("Published")
+
+        with DAG("warehouse") as warehouse:
+            choose() >> [load_full(), load_changes()] >> publish()
+        return warehouse
+"""
+
+
+def _with_rule(rule: str, on: str = "publish") -> str:
+    return _STARTER.replace(f"@task\n        def {on}", f'@task(trigger_rule="{rule}")\n        def {on}')
+
+
+publish_after_either = Exercise(
+    "Publish after either branch",
+    answer="make_warehouse",
+    judge=_judge_warehouse,
+    starter=_STARTER,
+    hints=[
+        "The edges are right. A trigger rule belongs to the task that waits: which one is that?",
+        "On a good day its parents are one `success` and one `skipped`. On a bad day they are one `failed` "
+        "and one `skipped`. Find a rule in the table that tells these apart.",
+        'Write `@task(trigger_rule="...")` above `publish`, with a rule that minds failures but not skips.',
+    ],
+    solution=_with_rule("none_failed_min_one_success"),
+    example="warehouse = make_warehouse(is_sunday=False)",
+    also_right=[
+        _with_rule("none_failed"),
+        _with_rule("one_success"),
+        _STARTER.replace(
+            ">> publish()", '>> lab.EmptyOperator(task_id="join", trigger_rule="none_failed") >> publish()'
+        ),
+    ],
+    mistakes=[
+        Mistake(_with_rule("all_done"), says="`all_done` lets a failure through"),
+        Mistake(_with_rule("always"), says="`always` lets a failure through"),
+        Mistake(_with_rule("none_failed", on="load_changes"), says="`publish` is skipped"),
+        Mistake(_STARTER.replace("@task.branch", "@task"), says="Leave the branch as it was"),
+        Mistake(_STARTER.replace(" >> publish()", "; publish()"), says="does not wait for `load_full`"),
+    ],
+)

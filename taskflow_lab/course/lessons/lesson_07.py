@@ -1,0 +1,292 @@
+"""Lesson 07, XCom."""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from taskflow_lab import DAG, DagRun
+from taskflow_lab.course import (
+    Choice,
+    Exercise,
+    Mistake,
+    Question,
+    Right,
+    build,
+    expect,
+    expect_success,
+    graph_of,
+    result_of,
+)
+
+_MOST_BYTES = 1_000
+
+how_many_rows = Question(
+    "In the cell below, `.expand` gives the one task `sales` an instance for each shop. The DAG runs for "
+    "two days, with one store. How many rows does the store hold at the end?",
+    code="""
+        @task
+        def sales(shop, ds=None):  # ds is the run's date
+            return f"{shop} on {ds}"
+
+
+        with DAG("shops") as shops:
+            sales.expand(shop=["north", "south"])
+
+        store = lab.XComStore()
+        for day in "2024-01-01", "2024-01-02":
+            lab.DagRun(shops, logical_date=day, xcom_store=store).run_to_end()
+        store
+    """,
+    in_next_cell=True,
+    observe=lambda program: len(program["store"].rows()),
+    choices=[
+        Choice(
+            "One: it is one task, so each result replaces the last",
+            outcome=1,
+            why="So it would be if a row were found by task and key alone. Then two runs at the same "
+            "time could read each other's results.",
+        ),
+        Choice(
+            "Two: the second day replaces the first",
+            outcome=2,
+            why="Runs can overlap, and you can run one of last week's tasks again. It must then find last "
+            "week's inputs, so every run keeps its own rows.",
+        ),
+        Choice(
+            "Four",
+            outcome=4,
+            right=True,
+            why="Two runs times two instances. An XCom belongs to a TaskInstance, not to a task.",
+        ),
+    ],
+)
+
+pull_with_no_key = Question(
+    "`load` pushes 120 by hand. What does `audit` return in the cell below?",
+    code="""
+        @task
+        def load(ti=None):
+            ti.xcom_push(key="row_count", value=120)
+
+
+        @task
+        def audit(ti=None):
+            found = ti.xcom_pull(task_ids="load")
+            return f"found {found}"
+
+
+        with DAG("by_hand") as by_hand:
+            load() >> audit()
+
+        by_hand.test().xcom
+    """,
+    in_next_cell=True,
+    observe=lambda program: result_of(program["by_hand"].test(), "audit"),
+    choices=[
+        Choice(
+            "found 120",
+            outcome="found 120",
+            why="It is the only XCom that `load` has, but a pull does not go looking. It asks for one "
+            "key, and this pull names none, so it gets the default.",
+        ),
+        Choice(
+            "found {'row_count': 120}",
+            outcome="found {'row_count': 120}",
+            why="Each key is a row of its own. A pull reads one key, and never gathers a task's rows.",
+        ),
+        Choice(
+            "found None",
+            outcome="found None",
+            right=True,
+            why="The default key is `return_value`. `load` returned None, which is not stored, and a "
+            "pull that finds no row gives None without complaint.",
+        ),
+        Choice(
+            "Nothing: it fails, because there is no such XCom",
+            outcome=None,
+            why="There is indeed no such XCom, but `xcom_pull` does not mind. A misspelt key or task id "
+            "passes just as quietly.",
+        ),
+    ],
+)
+
+a_copy_or_the_thing = Question(
+    "`tamper` runs first, and adds to the dict that it is given. What does `inspect` return after that?",
+    code="""
+        @task
+        def totals():
+            return {2023: 10}
+
+
+        @task
+        def tamper(by_year):
+            by_year[2024] = 99
+
+
+        @task
+        def inspect(by_year):
+            return f"I got {by_year}"
+
+
+        with DAG("copies") as copies:
+            by_year = totals()
+            tamper(by_year) >> inspect(by_year)
+
+        copies.test()
+    """,
+    in_next_cell=True,
+    observe=lambda program: result_of(program["copies"].test(), "inspect"),
+    choices=[
+        Choice(
+            "I got {2023: 10, 2024: 99}",
+            outcome="I got {2023: 10, 2024: 99}",
+            why="Two plain functions would share the one dict. Two tasks may be on different machines, "
+            "so each is given a copy.",
+        ),
+        Choice(
+            "I got {'2023': 10}",
+            outcome="I got {'2023': 10}",
+            right=True,
+            why="The dict was stored as JSON text, and each task gets a new dict made from that text. "
+            "JSON has only strings for keys, so 2023 comes back as '2023'.",
+        ),
+        Choice(
+            "I got {2023: 10}",
+            outcome="I got {2023: 10}",
+            why="Close: it is a copy, and `tamper` cannot reach it. But the copy has been through JSON. "
+            "What can a key be in JSON?",
+        ),
+    ],
+)
+
+
+def _up_to_extract(daily: DAG, day: str) -> DagRun:
+    run = DagRun(daily, logical_date=day)
+    while not all(ti.is_finished for ti in run.get_task_instances() if ti.task_id == "extract"):
+        run.step()
+    return run
+
+
+def _expect_small_xcoms(run: DagRun) -> None:
+    for row in run.xcom.rows():
+        expect(
+            row.size <= _MOST_BYTES,
+            f"The XCom `{row.key}` of `{row.task_id}` has {row.size:,} bytes. The data still goes through "
+            "the store.",
+            your_store=run.xcom,
+        )
+
+
+def _judge_in(folder: Path, make_daily: Callable[..., Any]) -> Right:
+    days = {"2024-01-01": list(range(5_000)), "2024-01-02": list(range(7, 9_000, 2))}
+    today: list[int] = []
+
+    def download() -> list[int]:
+        expect(today, "`download()` was called while the DAG was being described. Leave it in `extract`.")
+        return list(today)
+
+    daily = build(make_daily, download, folder)
+    for task_id in "extract", "total":
+        expect(task_id in graph_of(daily), f"Keep the task `{task_id}`.", yours=daily)
+    for day, today in days.items():
+        run = daily.test(logical_date=day)
+        expect_success(run)
+        _expect_small_xcoms(run)
+        found = result_of(run, "total")
+        expect(found == sum(today), f"`total` should give {sum(today)}, not {found!r}.", your_run=run)
+
+    today = [1, 2, 3]
+    robbed = _up_to_extract(daily, "2024-01-03")
+    shutil.rmtree(folder)
+    folder.mkdir()
+    expect(
+        result_of(robbed.run_to_end(), "total") != sum(today),
+        "The check emptied `folder` after `extract`, and `total` still had its answer. It should read the "
+        "amounts from a file there: tasks on different machines share storage, but not memory.",
+    )
+
+    overtaken = _up_to_extract(daily, "2024-01-04")
+    today = [40, 50]
+    _up_to_extract(daily, "2024-01-05")
+    expect(
+        result_of(overtaken.run_to_end(), "total") == 1 + 2 + 3,
+        "When two runs overlapped, one overwrote the other's data. Give each run a file of its own.",
+    )
+    return Right(
+        f"{len(days[day]):,} amounts went from one task to the other, and no XCom has more than "
+        f"{_MOST_BYTES:,} bytes. Runs that overlap keep their data apart.",
+        {"Your store": run.xcom},
+    )
+
+
+def _judge_daily(make_daily: Callable[..., Any]) -> Right:
+    with tempfile.TemporaryDirectory() as folder:
+        return _judge_in(Path(folder), make_daily)
+
+
+def _daily(extract: list[str], total: list[str], asks_for: str = "ds=None", takes: str = "path") -> str:
+    new_line = "\n            "
+    return f"""
+    import json
+
+
+    def make_daily(download, folder):
+        @task
+        def extract({asks_for}):
+            amounts = download()  # thousands of numbers
+            {new_line.join(extract)}
+
+        @task
+        def total({takes}):
+            {new_line.join(total)}
+
+        with DAG("daily") as daily:
+            total(extract())
+        return daily
+    """
+
+
+_NAME, _WRITE = 'path = folder / f"amounts_{ds}.json"', "path.write_text(json.dumps(amounts))"
+_READ = ["with open(path) as file:", "    return sum(json.load(file))"]
+
+pass_a_path = Exercise(
+    "Pass a path, not the data",
+    answer="make_daily",
+    judge=_judge_daily,
+    starter=_daily(["return amounts"], ["return sum(amounts)"], asks_for="", takes="amounts"),
+    hints=[
+        "`extract` writes the amounts to a file and returns where it is. `total` opens that file.",
+        f"`{_WRITE}` writes it, and `json.load(file)` reads it back. A `Path` cannot be an XCom, so "
+        "return `str(path)`.",
+        f"Give `extract` the parameter `ds=None` to get the run's date, and use it: `{_NAME}`.",
+    ],
+    solution=_daily([_NAME, _WRITE, "return str(path)"], _READ),
+    example="import pathlib, tempfile\n"
+    "daily = make_daily(lambda: [20, 5], pathlib.Path(tempfile.gettempdir()))",
+    also_right=[
+        _daily(
+            [
+                "import uuid",
+                "name = uuid.uuid4().hex",
+                '(folder / name).write_text(" ".join(map(str, amounts)))',
+                'return {"name": name, "count": len(amounts)}',
+            ],
+            [
+                'words = (folder / note["name"]).read_text().split()',
+                '(folder / note["name"]).unlink()',
+                "return sum(map(int, words))",
+            ],
+            asks_for="",
+            takes="note",
+        )
+    ],
+    mistakes=[
+        Mistake(_daily([_NAME, _WRITE, "return amounts"], ["return sum(path)"]), says="still goes through"),
+        Mistake(_daily([_NAME, _WRITE, "return path"], _READ), says="The task `extract` failed"),
+        Mistake(_daily(['path = folder / "a.json"', _WRITE, "return str(path)"], _READ), says="overlapped"),
+        Mistake(_daily([_NAME, _WRITE, "return sum(amounts)"], ["return path"]), says="still had its answer"),
+        Mistake(_daily(["return 1"], ["return 12497500"]), says="not 12497500"),
+    ],
+)
