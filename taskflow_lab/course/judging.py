@@ -58,8 +58,8 @@ def expect_success(run: DagRun) -> None:
     """No task may have failed, even if the run as a whole is green."""
     for instance, facts in fold(run.events()).instances.items():
         if facts.state == "failed":
-            details = facts.raised.traceback if facts.raised else ""
-            raise Wrong(f"The task `{instance}` failed.", {"Your run": run}, details)
+            cause = f" It raised {facts.raised.error_type}: {facts.raised.message}" if facts.raised else ""
+            raise Wrong(f"The task `{instance}` failed.{cause}", {"Your run": run})
     expect(run.state == "success", f"The run ended as {run.state}.", your_run=run)
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from taskflow_lab.authoring.dag import DAG
 
-_FIRST_CELL = "import taskflow_lab as lab\nfrom taskflow_lab import DAG, dag, task"
+FIRST_CELL = "import taskflow_lab as lab\nfrom taskflow_lab import DAG, dag, task"
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Program:
 
 def run_program(source: str, setup: str = "") -> Program:
     """`lab`, `DAG`, `dag` and `task` are there already, as in every lesson. `setup` runs first, unheard."""
-    prepared = _run_cell(f"{_FIRST_CELL}\n{tidy(setup)}", {})
+    prepared = _run_cell(f"{FIRST_CELL}\n{tidy(setup)}", {})
     return prepared if prepared.error else _run_cell(without_magic(tidy(source)), prepared.namespace)
 
 

@@ -7,7 +7,9 @@ or runs or draws a DAG, or uses a variable that such a statement made.
 
 import ast
 
-from lesson_files import solved, tags
+from lesson_files import items_of, solved, tags
+from taskflow_lab.course import Question
+from taskflow_lab.course.programs import FIRST_CELL, tidy
 
 _STANDARD = "airflow.providers.standard"
 _HOMES = {
@@ -36,6 +38,18 @@ def dag_files(path):
     return {f"lesson_{path.stem}.py": "\n".join([*kept, ""])} | files
 
 
+def question_files(path):
+    """The code that a question shows is in no cell of the notebook, so it makes a file of its own."""
+    files = {}
+    for name, item in items_of(path).items():
+        if isinstance(item, Question) and item.code and not item.in_next_cell:
+            source = "\n".join([FIRST_CELL, tidy(item.setup), tidy(item.code)])
+            files[f"lesson_{path.name[:2]}_question_{name}.py"] = "\n".join(
+                [*_for_airflow(source, set()), ""]
+            )
+    return files
+
+
 def _for_airflow(cell, labs_own):
     lines = cell.splitlines()
     for statement in ast.parse(cell).body:
@@ -44,7 +58,7 @@ def _for_airflow(cell, labs_own):
         if isinstance(statement, ast.Import | ast.ImportFrom) and "taskflow_lab" in text:
             yield from _changed_imports(statement, labs_own)
         elif _looks_on(statement, labs_own):
-            assert "@dag" not in text and "DAG(" not in text, f"This DAG would go unchecked:\n{text}"
+            assert not _makes_a_dag(statement), f"This DAG would go unchecked:\n{text}"
             labs_own |= _assigned(statement)
         else:
             labs_own -= _assigned(statement)
@@ -70,6 +84,14 @@ def _looks_on(statement, labs_own):
     if not isinstance(statement, ast.Assign):
         used -= local
     return bool(used & labs_own or attributes & _LOOKING_ON)
+
+
+def _makes_a_dag(statement):
+    for node in ast.walk(statement):
+        called = [node.func] if isinstance(node, ast.Call) else getattr(node, "decorator_list", [])
+        if any(ast.unparse(each).removeprefix("lab.") in ("DAG", "dag") for each in called):
+            return True
+    return False
 
 
 def _assigned(statement):

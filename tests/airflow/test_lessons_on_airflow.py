@@ -4,7 +4,7 @@ import re
 
 import pytest
 from lesson_files import LESSONS, cells, exercises_of, stem, tags
-from notebook_dags import dag_files
+from notebook_dags import dag_files, question_files
 from taskflow_lab.compare import compare_files
 
 from taskflow_lab.loading import parse_file
@@ -18,7 +18,7 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lessons")
     written = {}
     for lesson in COMPARED:
-        for name, source in dag_files(lesson).items():
+        for name, source in (dag_files(lesson) | question_files(lesson)).items():
             (folder / name).write_text(source, encoding="utf-8")
             written.setdefault(lesson, []).append(folder / name)
     return written
@@ -33,7 +33,8 @@ def differences(request, files, airflow_python):
 
 @pytest.mark.parametrize("lesson", COMPARED, ids=stem)
 def test_every_dag_of_the_lesson_is_in_its_file(lesson, files):
-    whole, *meant_to_raise = files[lesson]
+    whole, *others = files[lesson]
+    meant_to_raise = [path for path in others if "_cell_" in path.name]
     parsed = parse_file(whole)
     assert parsed.error is None
     assert "taskflow_lab" not in whole.read_text(encoding="utf-8")

@@ -11,7 +11,16 @@ from lesson_files import ROOT
 
 import taskflow_lab as lab
 from taskflow_lab.cli import course
-from taskflow_lab.course import Choice, Mistake, Wrong, archive, excerpt, expect_graph, states_of
+from taskflow_lab.course import (
+    Choice,
+    Mistake,
+    Wrong,
+    archive,
+    excerpt,
+    expect_graph,
+    expect_success,
+    states_of,
+)
 from taskflow_lab.course.catalogue import CourseError
 from taskflow_lab.course.lessons.lesson_01 import move_the_work, which_prints
 from taskflow_lab.course.programs import run_program, tidy
@@ -83,6 +92,15 @@ def test_a_graph_that_cannot_be_drawn_is_still_a_verdict():
         raise Wrong("Broken.", {"Yours": {"a": None}})
 
     assert "cannot be drawn" in dataclasses.replace(move_the_work, judge=judge).check(None)._repr_html_()
+
+
+def test_a_failed_task_is_named_with_its_error_even_in_a_green_run():
+    with lab.DAG("hidden") as dag:
+        lab.task(lambda: 1 / 0, task_id="divide")() >> lab.EmptyOperator(
+            task_id="end", trigger_rule="all_done"
+        )
+    with pytest.raises(Wrong, match=r"`divide` failed\. It raised ZeroDivisionError"):
+        expect_success(dag.test())
 
 
 def test_states_are_named_by_task_and_map_index():

@@ -111,8 +111,11 @@ def _judge_report(make_report: Callable[..., Any]) -> Right:
     for todays_orders in ([20, 5], [], [7, 8, 9]):
         calls.clear()
         run = report.test()
+        expect(calls, "The DAG ran, and none of its tasks called `fetch_orders()`.", yours=run)
         expect(
-            calls, "The DAG ran and no task called `fetch_orders()`. Is that task in the graph?", yours=run
+            run.xcom.rows(),
+            "The orders were fetched, but no task stored a result. A task passes on only what it returns.",
+            your_run=run,
         )
         expect_success(run)
         total = result_of(run, "total")
@@ -214,7 +217,7 @@ move_the_work = Exercise(
                     total([20, 5])
                 return report
             """,
-            says="no task called `fetch_orders()`",
+            says="none of its tasks called",
         ),
         Mistake(
             """
@@ -231,7 +234,7 @@ move_the_work = Exercise(
                     total(fetch())
                 return report
             """,
-            says="The task `total` failed",
+            says="passes on only what it returns",
         ),
     ],
 )
