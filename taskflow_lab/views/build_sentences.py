@@ -98,7 +98,7 @@ def decorator_name(event: e.FunctionDecorated) -> str:
 
 
 def headline(error_type: str, message: str) -> str:
-    return error_words(f"{error_type}: {message}")
+    return error_words(f"{error_type}: {message}") if message else error_type
 
 
 def _operator_created(event: e.OperatorCreated, state: State) -> Told:

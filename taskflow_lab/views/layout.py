@@ -95,7 +95,9 @@ def run_graphviz(texts: list[str], output_format: str) -> list[str]:
             check=True,
         )
     except subprocess.TimeoutExpired:
-        raise LayoutError(f"Graphviz was stopped after {TIMEOUT_SECONDS:g} seconds of layout.") from None
+        raise LayoutError(
+            f"Graphviz was stopped: layout may take {TIMEOUT_SECONDS:g} seconds at most."
+        ) from None
     except subprocess.CalledProcessError as error:
         last_words = error.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
         raise LayoutError(f"Graphviz crashed (exit code {error.returncode}). {last_words}".strip()) from None
@@ -164,7 +166,7 @@ def _in_columns(plan: Plan) -> Layout:
     if plan.arrows:
         columns, gap = depths(count, [(start, end) for start, end, _ in plan.arrows]), 3 * _GAP
     else:
-        across = min(5, math.ceil(count / 4))
+        across = min(6, math.ceil(count / 4))
         columns, gap = [number % across for number in range(count)], _GAP
     width = max((width for width, _, _ in plan.boxes), default=0)
     height = max((height for _, height, _ in plan.boxes), default=0)

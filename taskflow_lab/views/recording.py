@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from taskflow_lab.findings import Finding
 from taskflow_lab.states import FINISHED_STATES, TaskInstanceState
 from taskflow_lab.trace import events as e
+from taskflow_lab.trace.errors import source_name
 from taskflow_lab.trace.fold import fold
 from taskflow_lab.trace.secrets import known_secrets, masker
 from taskflow_lab.views.airflow_sources import SOURCES
@@ -19,9 +21,6 @@ from taskflow_lab.views.run_sentences import RUN_EVENTS, tell_run
 from taskflow_lab.views.script import Script
 from taskflow_lab.views.text import say
 from taskflow_lab.views.why import Reasons
-
-if TYPE_CHECKING:
-    from taskflow_lab.findings import Finding
 
 Recording = dict[str, Any]
 
@@ -125,11 +124,14 @@ def _findings(subject: Subject, script: Script, mask: Callable[..., str]) -> lis
         span, node = finding.span, script.node_of.get(finding.task_id or "", -1)
         on_its_line = by_line.get((span.source.filename, span.line)) if span else None
         made = script.tasks[node].made if node >= 0 else -1
-        step = by_event.get(id(finding.event)) or on_its_line or (made if made > 0 else len(subject.events))
+        # An event that is not among these, such as an old import, happened before them.
+        otherwise = 0 if finding.event else len(subject.events)
+        step = by_event.get(id(finding.event)) or on_its_line or (made if made > 0 else otherwise)
         shown.append(
             {
                 "code": finding.code,
                 "severity": finding.severity,
+                "file": mask(source_name(finding.file)) if finding.file else "",
                 "line": finding.line,
                 "message": mask(finding.message),
                 "fix": mask(finding.fix),

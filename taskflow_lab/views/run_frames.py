@@ -35,6 +35,8 @@ class RunFrames:
                 script.put(self._run_card, "state", (f"state {event.state}", state_words(event.state)))
                 tally = Counter(facts.state for facts in script.state.instances.values())
                 summary = ", ".join(f"{count} {state or 'with no state'}" for state, count in tally.items())
+                idle = sum(bool(no_work(facts)) for facts in script.state.instances.values())
+                summary += f" ({idle} not really run)" if idle else ""
                 script.put(self._run_card, "task instances", ("plain", summary or "none"))
             case e.TaskExpanded():
                 script.put(self._cards[Instance(event.task_id)], "state", None)

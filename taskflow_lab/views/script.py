@@ -42,8 +42,8 @@ class Step(NamedTuple):
     node: int
     edge: int
     xcom: Value | None
-    cards: list[int]
-    changes: list[Change]
+    cards: tuple[int, ...]
+    changes: tuple[Change, ...]
 
 
 @dataclass
@@ -81,6 +81,7 @@ class Script:
         self.listings = Listings(mask)
         self._mask = functools.cache(mask) if masking else None
         self._cards: list[Value] = []
+        self._values: dict[Value, Value] = {}
         self._templates: dict[str, int] = {}
 
     @property
@@ -95,7 +96,8 @@ class Script:
     def put(self, table: str | int, key: str | int, value: Value | None) -> None:
         if self._mask:
             key, value = self._masked(("", key))[1], value and self._masked(value)
-        self.draft.changes.append((table, key, value))
+        # Most values recur, and one copy of each saves much memory on a large DAG.
+        self.draft.changes.append((table, key, value and self._values.setdefault(value, value)))
 
     def finish_step(self, sentence: Text, airflow: str | None, span: Span | None) -> None:
         draft, self.draft = self.draft, Draft()
@@ -110,8 +112,8 @@ class Script:
                 draft.node,
                 draft.edge,
                 draft.xcom and self._masked(draft.xcom),
-                draft.cards,
-                draft.changes,
+                tuple(draft.cards),
+                tuple(draft.changes),
             )
         )
 

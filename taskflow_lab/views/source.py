@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+import keyword
+import tokenize
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from taskflow_lab.trace.errors import source_name
@@ -10,16 +15,8 @@ from taskflow_lab.trace.spans import Source, Span
 from taskflow_lab.trace.values import shorten
 
 _LONGEST_LINE = 600
-_COLOURS = {
-    "Token.Keyword": "keyword",
-    "Token.Operator.Word": "keyword",
-    "Token.Literal.String": "string",
-    "Token.Literal.Number": "number",
-    "Token.Comment": "comment",
-    "Token.Name.Decorator": "decorator",
-    "Token.Name.Function": "definition",
-    "Token.Name.Class": "definition",
-}
+_COLOURS = dict.fromkeys(("STRING", "FSTRING_START", "FSTRING_MIDDLE", "FSTRING_END"), "string")
+_COLOURS |= {"NUMBER": "number", "COMMENT": "comment"}
 
 
 class Listings:
@@ -45,22 +42,46 @@ class Listings:
 
     def _coloured(self, source: Source) -> list[list[list[str]]]:
         """Each line as runs of [colour, text]."""
-        from pygments.lexers.python import PythonLexer
+        stretches = _coloured_stretches(source.lines)
+        listing = []
+        for number, line in enumerate(source.lines, start=1):
+            text, runs, column = self._mask(line, keep_length=True), [], 0
+            for start, end, colour in stretches.get(number, ()):
+                runs += [["", text[column:start]], [colour, text[max(start, column) : end]]]
+                column = max(column, end)
+            listing.append(_cut([run for run in [*runs, ["", text[column:]]] if run[1]]))
+        return listing
 
-        text = "\n".join(self._mask(line, keep_length=True) for line in source.lines) + "\n"
-        colours: dict[object, str] = {}
-        lines: list[list[list[str]]] = [[]]
-        for _, token, piece in PythonLexer().get_tokens_unprocessed(text):
-            if token not in colours:
-                colours[token] = next((c for name, c in _COLOURS.items() if str(token).startswith(name)), "")
-            for position, part in enumerate(piece.split("\n")):
-                if position:
-                    lines.append([])
-                if lines[-1] and lines[-1][-1][0] == colours[token]:
-                    lines[-1][-1][1] += part
-                elif part:
-                    lines[-1].append([colours[token], part])
-        return [_cut(runs) for runs in lines[:-1]]
+
+def _coloured_stretches(lines: Sequence[str]) -> dict[int, list[tuple[int, int, str]]]:
+    """By line: start, end and colour. Python's own tokenizer is ready at once, which an export needs."""
+    stretches = defaultdict(list)
+    colour = previous = ""
+    # Source that does not parse is worth showing too. It stays plain from the mistake on.
+    with (
+        warnings.catch_warnings(action="ignore"),
+        contextlib.suppress(tokenize.TokenError, SyntaxError, ValueError),
+    ):
+        for token in tokenize.generate_tokens((line + "\n" for line in lines).__next__):
+            colour, previous = _colour_of(token, previous, colour), token.string
+            (first, start), (last, end) = token.start, token.end
+            for line in range(first, last + 1) if colour else ():
+                stretch = start if line == first else 0, end if line == last else len(lines[line - 1])
+                stretches[line].append((*stretch, colour))
+    return stretches
+
+
+def _colour_of(token: tokenize.TokenInfo, previous: str, previous_colour: str) -> str:
+    is_name = token.type == tokenize.NAME
+    if is_name and keyword.iskeyword(token.string):
+        return "keyword"
+    if is_name and previous in ("def", "class"):
+        return "definition"
+    if token.string == "@" and token.line.lstrip().startswith("@"):
+        return "decorator"
+    if previous_colour == "decorator" and (is_name or token.string == "."):
+        return "decorator"
+    return _COLOURS.get(tokenize.tok_name[token.type], "")
 
 
 def _cut(runs: list[list[str]]) -> list[list[str]]:

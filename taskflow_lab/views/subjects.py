@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.authoring.decorator import _TaskDecorator
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.xcom_arg import XComArg
+from taskflow_lab.findings import check
 from taskflow_lab.loading import ParsedFile
 from taskflow_lab.runtime.dag_run import DagRun
 from taskflow_lab.runtime.linear_runner import LinearTaskRunner
@@ -20,24 +20,13 @@ from taskflow_lab.trace.errors import source_name
 from taskflow_lab.trace.values import name_of
 from taskflow_lab.views.recording import Subject
 
-if TYPE_CHECKING:
-    from taskflow_lab.findings import Finding
-
-
-def check(thing):  # TEMPORARY
-    try:
-        from taskflow_lab.findings import check
-    except ImportError:
-        return []
-    return check(thing)
-
 
 def subjects_of(thing: object) -> list[Subject]:
     """One subject for each DAG or run in `thing`."""
     if isinstance(thing, Subject):
         return [thing]
     if isinstance(thing, DAG):
-        findings = check(thing)
+        findings = check(thing)  # first, because checking can add to the trace
         return [Subject(thing.dag_id, list(thing.trace), findings)]
     if isinstance(thing, DagRun):
         return [Subject(thing.dag_id, thing.events(), check(thing))]
@@ -53,16 +42,16 @@ def subjects_of(thing: object) -> list[Subject]:
     raise refusal(thing, "a DAG or a run")
 
 
-def file_subjects(parsed: ParsedFile, runs: Iterable[DagRun] = ()) -> list[Subject]:
+def file_subjects(parsed: ParsedFile, runs: Sequence[DagRun] = ()) -> list[Subject]:
     """Every DAG that the file began, each followed by its run if it has one. A crashed one comes first."""
-    findings = check(parsed)
+    findings = check([parsed, *runs])
     run_of = {id(run.dag): run for run in runs}
     subjects = []
     for dag in parsed.started:
         run = run_of.get(id(dag))
         events = [*_preamble(parsed, dag), *(run.events() if run else dag.trace)]
         own = [finding for finding in findings if finding.dag_id in (None, dag.dag_id)]
-        subjects.append(Subject(dag.dag_id, events, _distinct([*own, *(check(run) if run else ())])))
+        subjects.append(Subject(dag.dag_id, events, own))
     if not subjects:
         spans = (event.span for event in parsed.trace if event.span)
         title = next((source_name(span.source.filename) for span in spans), "No DAG")
@@ -119,7 +108,3 @@ def _preamble(parsed: ParsedFile, dag: DAG) -> list[e.Event]:
         if isinstance(event, e.OldSpellingUsed)
         or (isinstance(event, e.DagFunctionDecorated) and event.dag_id == dag.dag_id)
     ]
-
-
-def _distinct(findings: list[Finding]) -> list[Finding]:
-    return list({(each.code, each.line, each.task_id): each for each in findings}.values())

@@ -9,7 +9,7 @@ from taskflow_lab.trace.events import Instance, Pairs
 from taskflow_lab.trace.values import shorten
 
 _MOST_LISTED = 5
-_QUOTED_WIDTH = 80
+_QUOTED_WIDTH, _ERROR_WIDTH = 80, 120
 
 
 class Text(NamedTuple):
@@ -29,11 +29,14 @@ def say(template: str, *parts: Text | Instance | str | int) -> Text:
     arguments: list[str | int] = []
     for part, piece in zip(parts, pieces[1:], strict=True):
         if isinstance(part, Text):
-            words += part.template + piece
+            words += part.template
             arguments += part.arguments
         else:
-            words += "{}" + piece
+            words += "{}"
             arguments.append(part if isinstance(part, int) else str(part))
+        # A quoted error message may bring its own full stop.
+        has_stop = piece.startswith(".") and words.endswith("{}") and str(arguments[-1]).endswith(".")
+        words += piece[1:] if has_stop else piece
     return Text(words, tuple(arguments))
 
 
@@ -50,14 +53,13 @@ def counted(number: int, noun: str) -> Text:
     return say("{} " + noun + ("" if number == 1 else "s"), number)
 
 
-def quoted(value: str) -> str:
+def quoted(value: str, width: int = _QUOTED_WIDTH) -> str:
     """A value cut to fit in a sentence. The panes show more of it."""
-    return shorten(value.strip().replace("\n", " ⏎ "), _QUOTED_WIDTH)
+    return shorten(value.strip().replace("\n", " ⏎ "), width)
 
 
 def error_words(headline: str) -> str:
-    """An error as part of a sentence, which brings its own full stop."""
-    return quoted(headline.removesuffix(": ")).removesuffix(".")
+    return quoted(headline, _ERROR_WIDTH)
 
 
 def call(function: str, arguments: Pairs) -> str:

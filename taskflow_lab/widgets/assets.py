@@ -7,11 +7,13 @@ import json
 import os
 import re
 import zlib
+from collections.abc import Iterator
 from typing import Any
 
 from taskflow_lab.views.drawing import STYLESHEET
 
 STATIC = os.path.join(os.path.dirname(__file__), "static")
+_SPLIT_DEPTH, _SLICE = 3, 2_000
 _IMPORT = re.compile(r'^import (\{[^}]*\}) from "\./([\w.-]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (?=(?:async )?(?:function|const|class) (\w+))", re.MULTILINE)
 # Comments that have their lines to themselves, and indentation. No string in static/ spans lines.
@@ -53,8 +55,31 @@ def as_json(data: Any) -> str:
 
 
 def pack(data: Any) -> bytes:
-    """The counterpart of `unpack` in payload.js. Steps repeat themselves, and shrink about fifteenfold."""
-    return zlib.compress(as_json(data).encode())
+    """The counterpart of `unpack` in payload.js. Steps repeat themselves, and shrink about tenfold."""
+    packer = zlib.compressobj()
+    return b"".join([*(packer.compress(piece.encode()) for piece in _json_pieces(data)), packer.flush()])
+
+
+def _json_pieces(data: Any, depth: int = 0) -> Iterator[str]:
+    """The JSON a slice at a time: for 20,000 tasks, the whole text would take over 50 MB."""
+    if isinstance(data, dict) and depth < _SPLIT_DEPTH:
+        yield "{"
+        for position, (key, value) in enumerate(data.items()):
+            yield "," * bool(position) + as_json(str(key)) + ":"
+            yield from _json_pieces(value, depth + 1)
+        yield "}"
+    elif isinstance(data, list) and len(data) > _SLICE:
+        for start in range(0, len(data), _SLICE):
+            yield ("," if start else "[") + as_json(data[start : start + _SLICE])[1:-1]
+        yield "]"
+    elif isinstance(data, list) and depth < _SPLIT_DEPTH:
+        yield "["
+        for position, value in enumerate(data):
+            yield "," * bool(position)
+            yield from _json_pieces(value, depth + 1)
+        yield "]"
+    else:
+        yield as_json(data)
 
 
 def _read(name: str) -> str:

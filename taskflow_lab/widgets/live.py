@@ -10,8 +10,8 @@ import traitlets
 
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.runtime.dag_run import DagRun
-from taskflow_lab.views.recording import Recording
-from taskflow_lab.views.subjects import refusal
+from taskflow_lab.views.recording import Recording, Subject
+from taskflow_lab.views.subjects import refusal, subjects_of
 from taskflow_lab.views.words import RUN_NEXT_TRY
 from taskflow_lab.widgets.lifetime import after_every_cell
 from taskflow_lab.widgets.player import Player
@@ -38,7 +38,7 @@ class LivePlayer(Player):
 
     def __init__(self, subject: DAG | DagRun) -> None:
         self._subject, self._seen = subject, len(subject.trace)
-        super().__init__(subject, -1)
+        super().__init__(self._so_far(), -1)
         _live.add(self)
         after_every_cell(_catch_up_all)
 
@@ -51,7 +51,12 @@ class LivePlayer(Player):
         """Called before `step` is set."""
 
     def _refresh(self) -> None:
-        self.show(self._subject, -1)
+        self.show(self._so_far(), -1)
+
+    def _so_far(self) -> Subject:
+        (subject,) = subjects_of(self._subject)
+        self._seen = len(self._subject.trace)  # checking it may have added an event
+        return subject
 
     @property
     def _recording(self) -> Recording:
@@ -64,6 +69,13 @@ class Watcher(LivePlayer):
         if not isinstance(dag, DAG):
             raise refusal(dag, "a DAG")
         super().__init__(dag)
+
+    def _so_far(self) -> Subject:
+        """A function that is not called yet is no mistake: the next cell may call it."""
+        subject = super()._so_far()
+        return subject._replace(
+            findings=[each for each in subject.findings if each.code != "task-not-called"]
+        )
 
     def __repr__(self) -> str:
         return f"<Watching {self._describe()}>"

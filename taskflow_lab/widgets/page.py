@@ -15,8 +15,8 @@ from taskflow_lab.views.subjects import opening_step
 from taskflow_lab.views.words import EXPORT_NOTICE, THEME_SWITCH, WORDS
 from taskflow_lab.widgets import assets
 
-# Up to this size the data stays readable, so that anyone can check what the file gives away.
-_LARGEST_PLAIN_DATA = 3_000_000
+# Data that packs to less than this stays readable, so that anyone can check what the file gives away.
+_LARGEST_PLAIN_DATA = 300_000
 _START = """
 const root = document.documentElement;
 root.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
@@ -82,9 +82,8 @@ def write_page(
 ) -> None:
     """The `entry` module exports `mount(element, data)`. No file in `protect` is ever overwritten."""
     check_target(path, protect)
-    text = assets.as_json(data)
-    if len(text) > _LARGEST_PLAIN_DATA:
-        text = assets.as_json(base64.b64encode(assets.pack(data)).decode())
+    packed = assets.pack(data)
+    text = assets.as_json(data if len(packed) <= _LARGEST_PLAIN_DATA else base64.b64encode(packed).decode())
     script = assets.script(entry) + _START
     html = _PAGE.format(
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anywidget
 import traitlets
 
+from taskflow_lab.findings import Finding
 from taskflow_lab.views.display import still_html
 from taskflow_lab.views.drawing import Drawing
 from taskflow_lab.views.frames import Frame, frame_at
@@ -19,9 +20,6 @@ from taskflow_lab.views.words import WORDS
 from taskflow_lab.widgets import assets
 from taskflow_lab.widgets.lifetime import hold_weakly, keep_while_shown
 from taskflow_lab.widgets.page import export_subjects
-
-if TYPE_CHECKING:
-    from taskflow_lab.findings import Finding
 
 
 class Player(anywidget.AnyWidget):
@@ -112,7 +110,7 @@ class Player(anywidget.AnyWidget):
             outcome = f"built and run ({run_card['state'].split()[-1]})"
         parts = [counted(len(ending.nodes), "task"), outcome, counted(self.last_step, "step")]
         parts += [counted(len(self.findings), "finding")] if self.findings else []
-        others = f" (1 of {len(self._recordings)} DAGs)" if len(self._recordings) > 1 else ""
+        others = f" ({self.tab + 1} of {len(self._recordings)} DAGs)" if len(self._recordings) > 1 else ""
         return f"{recording['title']}{others}: {', '.join(map(str, parts))}"
 
     def __repr__(self) -> str:

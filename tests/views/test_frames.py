@@ -49,7 +49,7 @@ def test_every_step_of_every_case_shows_the_folded_state():
             frame = frame_at(recording, step)
             assert_shows(frame, state)
             assert frame.code == (event.span.text if event.span else "")
-            assert frame.sentence.endswith("."), frame.sentence
+            assert re.search(r"[^.]\.$", frame.sentence), frame.sentence
 
 
 @pytest.fixture(scope="module")
@@ -151,5 +151,6 @@ def test_a_supplied_result_is_not_passed_off_as_work():
     nodes = lab.replay(run, step=-1).frame.nodes
     assert nodes["extract"] == ("success hollow", "✓ success", "supplied: did not run")
     assert nodes["load"] == ("success", "✓ success", "")
+    assert lab.replay(run, step=-1).frame.sentence.endswith("But extract did not really run.")
     assert "did not run" in run.why("extract")
     assert "did not run" in run._repr_mimebundle_()["text/html"]

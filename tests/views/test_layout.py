@@ -49,7 +49,7 @@ def test_live_stepping_keeps_its_first_layout(children):
     ("script", "message"),
     [
         ("import os, sys; print('noise', file=sys.stderr); os.abort()", "Graphviz crashed"),
-        ("import time; time.sleep(600)", "Graphviz was stopped after 1 second"),
+        ("import time; time.sleep(600)", "Graphviz was stopped"),
     ],
 )
 def test_a_failed_layout_says_so_and_the_player_still_works(script, message, tmp_path, monkeypatch, capfd):

@@ -11,7 +11,7 @@ function withCode(text) {
 /** @param {Finding[]} findings @param {import("./reel.js").Words} words @param {(finding: Finding) => void} onPick */
 export function createFindings(findings, words, onPick) {
   const items = findings.map((finding) => {
-    const about = [finding.line && fill(words.line, `${finding.line}`), finding.code];
+    const about = [finding.file, finding.line && fill(words.line, `${finding.line}`), finding.code];
     if (finding.lesson) about.push(fill(words.lesson, finding.lesson));
     return h(
       "button",

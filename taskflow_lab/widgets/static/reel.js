@@ -5,7 +5,7 @@ import { countUpTo, sentence } from "./dom.js";
  * @typedef {string | number} Key
  * @typedef {any[]} Value
  * @typedef {Record<string, any>} Words
- * @typedef {{code: string, severity: string, line: number | null, message: string, fix: string,
+ * @typedef {{code: string, severity: string, file: string, line: number | null, message: string, fix: string,
  *   lesson: string, step: number, node: number, span: number}} Finding
  * @typedef {{name: string, lines: [string, string][][]}} Source
  * @typedef {object} Recording

@@ -2,6 +2,7 @@
 import { h } from "./dom.js";
 
 const SPARE_ROWS = 6;
+const END_ROOM = 6;
 
 /**
  * @typedef {object} RowSource
@@ -41,16 +42,16 @@ export function createRows(rowHeight, attributes) {
     }
     made = kept;
     sheet.style.paddingTop = `${first * rowHeight}px`;
-    sheet.style.height = `${source.count * rowHeight}px`;
+    sheet.style.height = `${source.count * rowHeight + END_ROOM}px`;
   }
 
   function settle() {
     const before = top;
     if (wanted && height) {
-      const [start, end] = [wanted[0] * rowHeight, (wanted[1] + 1) * rowHeight];
+      const [start, end] = [wanted[0] * rowHeight, (wanted[1] + 1) * rowHeight + END_ROOM];
       if (start < top || end > top + height) top = start - Math.max(rowHeight, (height - (end - start)) / 2);
     }
-    top = Math.max(0, Math.min(top, source.count * rowHeight - height));
+    top = Math.max(0, Math.min(top, source.count * rowHeight + END_ROOM - height));
     paint();
     if (top !== before) element.scrollTop = top;
   }

@@ -77,6 +77,7 @@ export function createSheet(drawing, page, words) {
       opens,
       name,
       width,
+      height,
       area,
       chips,
       caption: part(".caption"),
@@ -182,7 +183,7 @@ export function createSheet(drawing, page, words) {
       const flag = svg("g", {
         class: "flag",
         "data-severity": severity,
-        transform: `translate(${box.width - 2} 1)`,
+        transform: `translate(${box.width - 2} ${box.height - 2})`,
       });
       flag.append(svg("circle", { r: 8 }), svg("text", { y: 4 }, words.severities[severity][0]));
       box.shape.append(flag);
