@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from taskflow_lab.trace import Trace
@@ -59,17 +57,21 @@ _STACKS: tuple[ContextStack[Any], ...] = (
 )
 
 
-@contextmanager
-def alone_in(stack: ContextStack[T], item: T) -> Iterator[T]:
+class alone_in(Generic[T]):
     """Parse a file or run a task as its own process would: seeing no open block, and leaving none."""
-    saved = [each.items for each in _STACKS]
-    try:
+
+    def __init__(self, stack: ContextStack[T], item: T) -> None:
+        self._stack, self._item = stack, item
+
+    def __enter__(self) -> T:
+        self._saved = [(each, each.items) for each in _STACKS]
         for each in _STACKS:
             each.items = []
-        stack.push(item)
-        yield item
-    finally:
-        for each, items in zip(_STACKS, saved, strict=True):
+        self._stack.push(self._item)
+        return self._item
+
+    def __exit__(self, *error: object) -> None:
+        for each, items in self._saved:
             each.items = items
 
 

@@ -13,7 +13,7 @@ from taskflow_lab.authoring import graph, old_spellings
 from taskflow_lab.authoring.context import DagContext, ParseContext
 from taskflow_lab.authoring.dag_settings import DagSettings
 from taskflow_lab.authoring.decorator import task
-from taskflow_lab.authoring.ids import TakenIds, validate_key
+from taskflow_lab.authoring.ids import Suffixes, validate_key
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.params import DagParam
 from taskflow_lab.authoring.references import NOTSET
@@ -57,7 +57,7 @@ class DAG(DagSettings):
         self.task_group_dict: dict[str, TaskGroup] = {}
         self.task_group = TaskGroup(None, dag=self)
         self.trace = Trace()
-        self._task_ids = TakenIds()
+        self._task_suffixes, self._group_suffixes = Suffixes(), Suffixes()
         self._introduced: dict[int, FunctionDecorated] = {}
         self._span = span = caller_span()
         self.fileloc = span.source.filename if span else ""
@@ -93,7 +93,7 @@ class DAG(DagSettings):
         self._check_room_for(task)
         task._dag = self
         self.task_dict[task.task_id] = task
-        self._task_ids.add(task.task_id)
+        self._task_suffixes.add(task.task_id)
         group = task.task_group = task.task_group or self.task_group
         group.children[task.task_id] = task
         if self.start_date:
@@ -126,7 +126,7 @@ class DAG(DagSettings):
     def unique_task_id(self, label: str, group: TaskGroup) -> str:
         """`load` the first time, then `load__1`, `load__2` and so on."""
         full_id = group.child_id(label)
-        return self._task_ids.next_after(label, full_id) if full_id in self.task_dict else label
+        return self._task_suffixes.next_after(label, full_id) if full_id in self.task_dict else label
 
     def introduce(self, decorated: FunctionDecorated, earlier: bool) -> None:
         """Record a function's decoration once, however many tasks it makes here."""

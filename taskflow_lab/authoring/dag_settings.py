@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,6 +14,7 @@ from taskflow_lab.exceptions import ParamValidationError
 from taskflow_lab.timetables import create_timetable
 
 _LONGEST_TAG = 100
+_LINK = re.compile(r"mailto:.|[A-Za-z][\w+.-]*://[^/]")
 _EXPECTED_TYPES = {
     "description": str,
     "dag_display_name": str,
@@ -21,8 +23,6 @@ _EXPECTED_TYPES = {
     "max_active_runs": int,
     "max_active_tasks": int,
     "dagrun_timeout": timedelta,
-    "start_date": datetime,
-    "end_date": datetime,
 }
 
 
@@ -75,6 +75,9 @@ class DagSettings:
         self.tags = IdSet(given.get("tags") or ())
         if any(len(tag) > _LONGEST_TAG for tag in self.tags):
             raise ValueError(f"A tag may have {_LONGEST_TAG} characters at most.")
+        for owner, link in (self.owner_links or {}).items():
+            if not _LINK.match(link):
+                raise ValueError(f"The link for the owner {owner!r} must be a web or mailto: address.")
         self.default_args = dict(given.get("default_args") or {})
         self.params = ParamsDict(given.get("params"))
         self.params.merge(self.default_args.pop("params", None))

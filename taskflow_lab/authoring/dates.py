@@ -21,7 +21,8 @@ def to_utc(moment: datetime | None) -> DateTime | None:
     if isinstance(moment, pendulum.DateTime) and moment.tzinfo is pendulum.UTC:
         return moment
     if not isinstance(moment, datetime):
-        raise TypeError(f"A datetime is needed here, not the {type(moment).__name__} {moment!r}.")
+        # The type is that of Airflow's error, which comes from asking the value for its `utcoffset`.
+        raise AttributeError(f"A datetime is needed here, not the {type(moment).__name__} {moment!r}.")
     utc = moment.astimezone(UTC) if moment.tzinfo else moment
     return pendulum.DateTime(*utc.timetuple()[:6], utc.microsecond, tzinfo=pendulum.UTC)
 
@@ -34,6 +35,4 @@ def parse_date(text: str) -> DateTime:
 
 
 def zone_of(moment: datetime | None) -> tzinfo:
-    if moment is None or moment.tzinfo is None:
-        return UTC
-    return moment.tzinfo
+    return getattr(moment, "tzinfo", None) or UTC

@@ -11,7 +11,7 @@ from taskflow_lab.authoring.conditions import run_if, skip_if
 from taskflow_lab.authoring.context import DagContext, TaskContext, home_for, record
 from taskflow_lab.authoring.operator import BaseOperator
 from taskflow_lab.authoring.operator_settings import check_type
-from taskflow_lab.authoring.signatures import check_call, name_arguments, returns_a_dict, signature_of
+from taskflow_lab.authoring.signatures import check_call, name_arguments, parameters_of, returns_a_dict
 from taskflow_lab.authoring.teardown import mark
 from taskflow_lab.authoring.xcom_arg import PlainXComArg
 from taskflow_lab.exceptions import NotModelledError
@@ -74,7 +74,7 @@ class _TaskDecorator:
     ) -> None:
         if not callable(function):
             raise TypeError('@task takes keyword arguments only, as in @task(task_id="name").')
-        if "self" in signature_of(function).parameters:
+        if "self" in parameters_of(function).by_name:
             raise TypeError("@task cannot decorate a method.")
         for name, value in kwargs.items():
             check_type(name, value)
@@ -158,14 +158,17 @@ class _TaskDecorator:
 class DecoratedOperator(BaseOperator):
     """What an operator made by `@task` adds: an id that is always free, and a check of the call."""
 
+    _checks_the_call = True
+
     def __init__(
         self, *, python_callable: Any, task_id: str, op_args: Any = (), op_kwargs: Any = None, **kwargs: Any
     ) -> None:
         if kwargs["dag"] and not self._for_one_try:
             task_id = kwargs["dag"].unique_task_id(task_id, kwargs["task_group"])
-        defaults, parameters = kwargs["default_args"], signature_of(python_callable).parameters
+        defaults, parameters = kwargs["default_args"], parameters_of(python_callable).by_name
         op_kwargs = {name: defaults[name] for name in parameters if name in defaults} | (op_kwargs or {})
-        check_call(python_callable, op_args, op_kwargs)
+        if self._checks_the_call:
+            check_call(python_callable, op_args, op_kwargs)
         super().__init__(
             python_callable=python_callable, task_id=task_id, op_args=op_args, op_kwargs=op_kwargs, **kwargs
         )

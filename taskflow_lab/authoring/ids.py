@@ -26,24 +26,19 @@ def split_suffix(key: str) -> tuple[str, int]:
     return (found[1], int(found[2])) if found else (key, 0)
 
 
-class TakenIds:
-    """The ids in use in one DAG, with the highest suffix that each stem has reached."""
+class Suffixes:
+    """The highest suffix that each stem has reached in one DAG."""
 
     def __init__(self) -> None:
-        self._ids: set[str] = set()
         self._highest: dict[str, int] = {}
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._ids
-
     def add(self, key: str) -> None:
-        self._ids.add(key)
         stem, suffix = split_suffix(key)
         self._highest[stem] = max(suffix, self._highest.get(stem, 0))
 
     def next_after(self, label: str, full_id: str) -> str:
         """`label` with the highest suffix so far plus one. `full_id` is the label with its group's prefix."""
-        return f"{split_suffix(label)[0]}__{self._highest[split_suffix(full_id)[0]] + 1}"
+        return f"{split_suffix(label)[0]}__{self._highest.get(split_suffix(full_id)[0], 0) + 1}"
 
 
 class IdSet(set[str]):

@@ -10,7 +10,7 @@ from taskflow_lab.authoring.context import Context, SetupTeardownContext
 from taskflow_lab.authoring.defaults import apply_defaults
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.old_spellings import OPERATOR_ARGUMENTS
-from taskflow_lab.authoring.operator_settings import SETTINGS
+from taskflow_lab.authoring.operator_settings import CONVERTERS, SETTINGS
 from taskflow_lab.authoring.templating import Renderer
 from taskflow_lab.exceptions import NotModelledError
 
@@ -75,7 +75,7 @@ class BaseOperator(AbstractOperator):
             snapshots.take(self)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        AbstractOperator.__setattr__(self, name, value)
+        object.__setattr__(self, name, CONVERTERS[name](value) if name in CONVERTERS else value)
         if self._created and name in self.template_fields and not self._for_one_try:
             self._wire_argument(name, value)
 
@@ -84,7 +84,8 @@ class BaseOperator(AbstractOperator):
 
     def _render_with(self, renderer: Renderer) -> None:
         for name in self.template_fields:
-            setattr(self, name, self._render_field(name, getattr(self, name), renderer))
+            if (value := getattr(self, name)) is not None:
+                setattr(self, name, self._render_field(name, value, renderer))
 
     def _render_field(self, name: str, value: Any, renderer: Renderer) -> Any:
         return renderer.render_argument(name, value)

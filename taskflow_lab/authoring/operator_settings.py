@@ -128,6 +128,16 @@ def _pool_slots(value: int) -> int:
     return value
 
 
+def _weight_rule(value: Any) -> Any:
+    return WeightRule(value) if isinstance(value, str) and "." not in value else value
+
+
+def _resources(value: Any) -> Any:
+    if isinstance(value, dict) and not set(value) <= {"cpus", "ram", "disk", "gpus"}:
+        raise TypeError("resources may name only cpus, ram, disk and gpus.")
+    return value
+
+
 def as_list(value: Any) -> list[Any]:
     """None, one item or several, as a list."""
     return [] if not value else list(value) if isinstance(value, Collection) else [value]
@@ -143,5 +153,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "end_date": to_utc,
     "pool": lambda name: OperatorSettings.pool if name is None else name,
     "pool_slots": _pool_slots,
+    "weight_rule": _weight_rule,
+    "resources": _resources,
     **{name: as_list for name in SETTINGS if name.endswith(("_callback", "lets"))},
 }

@@ -88,7 +88,7 @@ def literal(value: Any) -> LiteralValue:
 
 def producers_in(value: Any) -> Iterator[tuple[AbstractOperator, str]]:
     """The task and key of every XComArg in `value`, also inside lists, tuples, sets and dicts."""
-    stack: list[tuple[Any, int]] = [(value, 0)]
+    stack: list[tuple[Any, int]] = [] if type(value) in _PLAIN else [(value, 0)]
     while stack:
         item, depth = stack.pop()
         if isinstance(item, Reference):

@@ -24,50 +24,70 @@ CONTEXT_KEYS = frozenset(
 )
 """A parameter with one of these names is filled in from the context, so the caller may leave it out."""
 
-_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
-_signatures: WeakKeyDictionary[Callable[..., Any], Signature] = WeakKeyDictionary()
+
+
+class Parameters:
+    """What the engine needs to know of a function's signature."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.signature = inspect.signature(function)
+        self.by_name = dict(self.signature.parameters)
+        kinds = {each.kind: name for name, each in self.by_name.items()}
+        self.positional = [name for name, each in self.by_name.items() if each.kind in _POSITIONAL]
+        self.star = kinds.get(Parameter.VAR_POSITIONAL)
+        self.double_star = kinds.get(Parameter.VAR_KEYWORD)
+        defaults = {
+            name: each.default for name, each in self.by_name.items() if each.default is not each.empty
+        }
+        optional = {*defaults, self.star, self.double_star}
+        self.required = [name for name in self.by_name if name not in optional and name not in CONTEXT_KEYS]
+        self.bad_defaults = [name for name in defaults if name in CONTEXT_KEYS and defaults[name] is not None]
+
+
+_known: WeakKeyDictionary[Callable[..., Any], Parameters] = WeakKeyDictionary()
+
+
+def parameters_of(function: Callable[..., Any]) -> Parameters:
+    """Read once for each function, since one function often makes thousands of tasks."""
+    if type(function) is not FunctionType:
+        return Parameters(function)
+    return _known.get(function) or _known.setdefault(function, Parameters(function))
 
 
 def signature_of(function: Callable[..., Any]) -> Signature:
-    if not isinstance(function, FunctionType):
-        return inspect.signature(function)
-    if function not in _signatures:
-        _signatures[function] = inspect.signature(function)
-    return _signatures[function]
-
-
-def takes_any_keyword(function: Callable[..., Any]) -> bool:
-    return any(each.kind is Parameter.VAR_KEYWORD for each in signature_of(function).parameters.values())
+    return parameters_of(function).signature
 
 
 def positional_names(function: Callable[..., Any], count: int) -> list[str]:
     """What the function calls its first `count` positional arguments."""
+    if not count:
+        return []
     try:
-        parameters = list(signature_of(function).parameters.values()) if count else []
+        parameters = parameters_of(function)
     except (TypeError, ValueError):  # some built-in functions have no signature
-        parameters = []
-    names = [each.name for each in parameters if each.kind in _POSITIONAL][:count]
-    rest = next((each.name for each in parameters if each.kind is Parameter.VAR_POSITIONAL), "args")
-    return names + [f"{rest}[{index}]" for index in range(count - len(names))]
+        return [f"args[{index}]" for index in range(count)]
+    names = parameters.positional
+    if count <= len(names):
+        return names[:count]
+    return names + [f"{parameters.star or 'args'}[{index}]" for index in range(count - len(names))]
 
 
 def name_arguments(
     function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> dict[str, Any]:
-    return {**dict(zip(positional_names(function, len(args)), args, strict=True)), **kwargs}
+    return dict(zip(positional_names(function, len(args)), args, strict=True)) | dict(kwargs)
 
 
 def check_call(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
     """Raise now, while describing, if the function could never be called like this."""
-    signature = signature_of(function)
-    for name, each in signature.parameters.items():
-        if name in CONTEXT_KEYS and each.default is not None and each.default is not each.empty:
-            raise ValueError(f"{name!r} is filled in from the context, so its default can only be None.")
-    given = signature.bind_partial(*args, **kwargs).arguments
-    for name, each in signature.parameters.items():
-        optional = each.default is not each.empty or each.kind in _VARIADIC or name in CONTEXT_KEYS
-        if not optional and name not in given:
+    parameters = parameters_of(function)
+    for name in parameters.bad_defaults:
+        raise ValueError(f"{name!r} is filled in from the context, so its default can only be None.")
+    if kwargs or len(args) > len(parameters.positional):
+        parameters.signature.bind_partial(*args, **kwargs)
+    for name in parameters.required:
+        if name not in kwargs and name not in parameters.positional[: len(args)]:
             raise TypeError(f"missing a required argument: {name!r}")
 
 
@@ -75,12 +95,13 @@ def keywords_for(
     function: Callable[..., Any], args: Sequence[Any], context: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The entries of the context that the function asks for by name, or all of them for `**kwargs`."""
-    for name in positional_names(function, len(args)):
+    parameters = parameters_of(function)
+    for name in parameters.positional[: len(args)]:
         if name in context:
             raise ValueError(f"{name!r} is also a key of the context, so it cannot be passed by position.")
-    if takes_any_keyword(function):
+    if parameters.double_star:
         return dict(context)
-    return {name: context[name] for name in signature_of(function).parameters if name in context}
+    return {name: context[name] for name in parameters.by_name if name in context}
 
 
 def returns_a_dict(function: Callable[..., Any]) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from taskflow_lab.authoring.context import TaskGroupContext, home_for
 from taskflow_lab.authoring.dependencies import DependencyMixin
-from taskflow_lab.authoring.ids import IdSet, split_suffix, validate_key
+from taskflow_lab.authoring.ids import IdSet, validate_key
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.references import check_nesting
 from taskflow_lab.exceptions import DuplicateTaskIdFound
@@ -59,18 +59,12 @@ class TaskGroup(DependencyMixin):
             self.default_args = {**parent_group.default_args, **(default_args or {})}
 
     def _free_label(self, parent: TaskGroup, label: str, add_suffix: bool) -> str:
-        def taken(label: str) -> bool:
-            return parent.child_id(label) in self.dag.task_group_dict or self.dag.has_task(
-                parent.child_id(label)
-            )
-
-        if taken(label) and not add_suffix:
-            raise DuplicateTaskIdFound(f"DAG {self.dag.dag_id!r} already has a task or group {label!r}.")
-        if not taken(label):
+        full_id = parent.child_id(label)
+        if full_id not in self.dag.task_group_dict and not self.dag.has_task(full_id):
             return label
-        stem = parent.child_id(split_suffix(label)[0])
-        suffixes = [suffix for known, suffix in map(split_suffix, self.dag.task_group_dict) if known == stem]
-        return f"{split_suffix(label)[0]}__{max(suffixes, default=0) + 1}"
+        if not add_suffix:
+            raise DuplicateTaskIdFound(f"DAG {self.dag.dag_id!r} already has a task or group {full_id!r}.")
+        return self.dag._group_suffixes.next_after(label, full_id)
 
     def _join(self, parent: TaskGroup, label: str) -> None:
         self._depth = parent._depth + 1
@@ -79,6 +73,7 @@ class TaskGroup(DependencyMixin):
         self.label = self.label or label
         self.mapped_group = self if self.expand_input else parent.mapped_group
         parent.children[self.group_id] = self.dag.task_group_dict[self.group_id] = self
+        self.dag._group_suffixes.add(self.group_id)
         mapped = self.expand_input is not None
         self.dag.trace.add(
             GroupCreated(self.group_id, parent.group_id, self.label, self.tooltip, mapped, span=caller_span())

@@ -35,7 +35,7 @@ class SkipMixin:
 
 
 def _end_by_skipping(ti: Any, task_ids: list[str]) -> None:
-    # A mapped instance carries on: the scheduler reads its decision from the XCom.
+    # In Airflow 3.2.1 an instance with a map index writes its decision down, but nothing acts on it.
     if task_ids and ti.map_index < 0:
         raise DownstreamTasksSkipped(task_ids)
 

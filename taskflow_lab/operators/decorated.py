@@ -26,6 +26,8 @@ class _ShortCircuitDecoratedOperator(DecoratedOperator, ShortCircuitOperator):
 
 
 class DecoratedSensorOperator(DecoratedOperator, PythonSensor):
+    _checks_the_call = False  # in Airflow a wrong call of a sensor shows only when it pokes
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "multiple_outputs": False})
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.operator import BaseOperator
-from taskflow_lab.authoring.signatures import keywords_for, name_arguments, positional_names, signature_of
+from taskflow_lab.authoring.signatures import keywords_for, name_arguments, parameters_of, positional_names
 from taskflow_lab.authoring.templating import Renderer
 from taskflow_lab.exceptions import AirflowException
 from taskflow_lab.trace.events import FunctionCalled
@@ -44,7 +44,7 @@ class CallsPython(BaseOperator):
         context.update(self.op_kwargs, templates_dict=self.templates_dict)
         keywords = keywords_for(function, self.op_args, context)
         if context["ti"].pokes == 0:
-            named = signature_of(function).parameters
+            named = parameters_of(function).by_name
             asked_for = {name: keywords[name] for name in keywords if name in named or name in self.op_kwargs}
             shown = briefs(name_arguments(function, self.op_args, asked_for))
             context["ti"].record(FunctionCalled, name_of(function), shown, span=function_span(function))
@@ -53,39 +53,34 @@ class CallsPython(BaseOperator):
 
     def _describe_arguments(self) -> dict[str, Any]:
         given = super()._describe_arguments()
-        function = given.pop("python_callable", None)
-        return dict(pair for name, value in given.items() for pair in _spread(function, name, value))
+        return _by_parameter(given.pop("python_callable", None), given)
 
     def iter_arguments(self) -> Iterator[tuple[str, Any]]:
-        for field, value in super().iter_arguments():
-            yield from _spread(self.python_callable, field, value)
+        return iter(_by_parameter(self.python_callable, dict(super().iter_arguments())).items())
 
     def iter_mutable_arguments(self) -> Iterator[tuple[str, Any]]:
         return BaseOperator.iter_arguments(self)
 
     def _render_field(self, name: str, value: Any, renderer: Renderer) -> Any:
-        if not _is_spread(name, value) or id(value) in renderer.finished:
+        if not _holds_arguments(name, value) or id(value) in renderer.finished:
             return renderer.render_argument(name, value)
-        rendered = [renderer.render_argument(*pair) for pair in _spread(self.python_callable, name, value)]
-        return rendered if name == "op_args" else dict(zip(value, rendered, strict=True))
+        if name == "op_kwargs":
+            return {key: renderer.render_argument(key, item) for key, item in value.items()}
+        return list(map(renderer.render_argument, positional_names(self.python_callable, len(value)), value))
 
 
-def _is_spread(field: str, value: Any) -> bool:
+def _holds_arguments(field: str, value: Any) -> bool:
+    """False also when all of `op_args` or `op_kwargs` is one XComArg or template."""
     return (
-        isinstance(value, list | tuple)
-        if field == "op_args"
-        else field == "op_kwargs" and type(value) is dict
+        type(value) in (list, tuple) if field == "op_args" else field == "op_kwargs" and type(value) is dict
     )
 
 
-def _spread(function: Any, field: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _by_parameter(function: Any, fields: dict[str, Any]) -> dict[str, Any]:
     """Call the items of `op_args` and `op_kwargs` what the function calls them."""
-    if not _is_spread(field, value):
-        yield field, value
-    elif field == "op_args":
-        yield from zip(positional_names(function, len(value)), value, strict=True)
-    else:
-        yield from value.items()
+    args = fields.pop("op_args") if _holds_arguments("op_args", fields.get("op_args")) else ()
+    kwargs = fields.pop("op_kwargs") if _holds_arguments("op_kwargs", fields.get("op_kwargs")) else {}
+    return fields | name_arguments(function, args, kwargs)
 
 
 def _run_coroutine(coroutine: Coroutine[Any, Any, Any]) -> Any:

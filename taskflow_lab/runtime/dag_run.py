@@ -24,7 +24,7 @@ from taskflow_lab.runtime.xcom_store import XComStore
 from taskflow_lab.states import DagRunState, DagRunType
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace import Trace
-from taskflow_lab.trace.events import Cause, ClockAdvanced, Event, Instance, RunCreated, TaskExpanded
+from taskflow_lab.trace.events import Cause, ClockAdvanced, Event, RunCreated, TaskExpanded
 from taskflow_lab.trace.values import briefs
 
 
@@ -66,7 +66,7 @@ class DagRun:
         self._context = template_context.run_context(self)
         self._shared_state = SharedState()
         self._map_lengths: dict[str, int] = {}
-        self._passed_over: dict[Instance, Cause] = {}
+        self._passed_over: dict[str, Cause] = {}
         self._queue: deque[TaskInstance] = deque()
         self._sleeping: list[tuple[datetime, int, TaskInstance]] = []
         self._arrival = itertools.count()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from taskflow_lab.operators.branch import SKIP_KEY
 from taskflow_lab.states import TaskInstanceState as State
-from taskflow_lab.trace.events import Cause, Instance
+from taskflow_lab.trace.events import Cause
 
 if TYPE_CHECKING:
     from taskflow_lab.runtime.task_instance import TaskInstance
@@ -17,7 +17,7 @@ _TOO_LATE_TO_SKIP = (State.RUNNING, State.SUCCESS, State.FAILED, State.SKIPPED)
 
 def spread(ti: TaskInstance, skipped: Sequence[str]) -> None:
     run = ti.dag_run
-    if SKIP_KEY in ti._pushed_keys and ti.is_finished:
+    if SKIP_KEY in ti._pushed_keys and ti.is_finished and ti.map_index < 0:
         cause = Cause("branch", ti.task.task_type, ((ti.instance, ti.state),), 1)
         _skip([each for task_id in skipped if (each := run.get_task_instance(task_id))], cause)
         _remember_choice(ti, cause)
@@ -40,4 +40,4 @@ def _remember_choice(ti: TaskInstance, cause: Cause) -> None:
     followed, skipped = set(choice.get("followed", ())), set(choice.get("skipped", ()))
     for child in ti.task.downstream_task_ids:
         if child in skipped or ("followed" in choice and child not in followed):
-            run._passed_over[Instance(child, ti.map_index)] = cause
+            run._passed_over[child] = cause

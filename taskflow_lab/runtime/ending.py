@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.runtime import callbacks
-from taskflow_lab.runtime.output import CapturedOutput
+from taskflow_lab.runtime.output import CapturedOutput, logs_to_stdout
 from taskflow_lab.states import FAILED_STATES, DagRunState
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace.events import Cause, Instance, RunFinished
@@ -38,7 +38,7 @@ def end(run: DagRun) -> None:
         context = run.context_for(instances[-1]) if instances else run._context | {"dag": run.dag}
         context["params"] = run.dag.params.dump() | run.conf
         context["reason"] = "task_failure" if failed else "success"
-        with CapturedOutput(lambda text: None).capturing():
+        with CapturedOutput(lambda text: None), logs_to_stdout():
             callbacks.fire(run.dag, kind, context, Instance(""))
     run.trace.add(RunFinished(run.state, tuple(leaves), tuple(stuck)))
 

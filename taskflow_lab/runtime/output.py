@@ -6,9 +6,8 @@ import codecs
 import io
 import logging
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 from taskflow_lab.limits import MAX_OUTPUT_CHARACTERS
 
@@ -46,16 +45,14 @@ class CapturedOutput(io.BytesIO):
             self._pieces += 1
             self._emit(text)
 
-    @contextmanager
-    def capturing(self) -> Iterator[None]:
-        saved = sys.stdout, sys.stderr
+    def __enter__(self) -> Self:
+        self._saved = sys.stdout, sys.stderr
         sys.stdout = sys.stderr = self._stream
-        try:
-            with logs_to_stdout():
-                yield
-        finally:
-            sys.stdout, sys.stderr = saved
-            self._emit_pending()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        sys.stdout, sys.stderr = self._saved
+        self._emit_pending()
 
 
 class _PrintHandler(logging.Handler):
@@ -69,18 +66,18 @@ class _PrintHandler(logging.Handler):
 _HANDLER = _PrintHandler()
 
 
-@contextmanager
-def logs_to_stdout() -> Iterator[None]:
+class logs_to_stdout:
     """As on a worker, whatever is logged at INFO or above is part of the task's output."""
-    root = logging.root
-    if _HANDLER in root.handlers:
-        yield
-        return
-    handlers, level = root.handlers, root.level
-    root.handlers = [_HANDLER]
-    root.setLevel(logging.INFO)
-    try:
-        yield
-    finally:
-        root.handlers = handlers
-        root.setLevel(level)
+
+    def __enter__(self) -> None:
+        root = logging.root
+        # Setting a level is slow, so a whole run is wrapped once and the blocks inside it do nothing.
+        self._saved = None if _HANDLER in root.handlers else (root.handlers, root.level)
+        if self._saved:
+            root.handlers = [_HANDLER]
+            root.setLevel(logging.INFO)
+
+    def __exit__(self, *error: object) -> None:
+        if self._saved:
+            logging.root.handlers, level = self._saved
+            logging.root.setLevel(level)

@@ -18,7 +18,7 @@ from taskflow_lab.runtime.setup_scopes import SetupScopes
 from taskflow_lab.runtime.trigger_rules import RUN, Tally, Verdict, judge
 from taskflow_lab.states import FINISHED_STATES, TriggerRule
 from taskflow_lab.states import TaskInstanceState as State
-from taskflow_lab.trace.events import Cause, Instance
+from taskflow_lab.trace.events import Cause
 
 if TYPE_CHECKING:
     from taskflow_lab.runtime.dag_run import DagRun
@@ -88,9 +88,7 @@ class Readiness:
 
     def _decide(self, ti: TaskInstance) -> Decision | None:
         task = self._tasks[ti.task_id]
-        if cause := self._run._passed_over.get(ti.instance) or self._run._passed_over.get(
-            Instance(ti.task_id)
-        ):
+        if cause := self._run._passed_over.get(ti.task_id):
             return State.SKIPPED, cause
         if task.expands_over and (blocked := self._without_input(task)):
             return blocked

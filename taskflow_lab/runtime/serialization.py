@@ -28,7 +28,7 @@ def dumps(value: Any) -> str:
 
 
 def loads(text: str) -> Any:
-    return json.loads(text, object_hook=_decode if CLASS in text else None)
+    return json.loads(text, object_hook=_decode) if CLASS in text else json.loads(text)
 
 
 def _check_size(size: int) -> None:

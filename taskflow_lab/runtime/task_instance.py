@@ -13,7 +13,7 @@ from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.operator import BaseOperator
 from taskflow_lab.exceptions import AirflowRescheduleException, AirflowTaskTimeout, DownstreamTasksSkipped
 from taskflow_lab.runtime import callbacks, retries, supply
-from taskflow_lab.runtime.output import CapturedOutput
+from taskflow_lab.runtime.output import CapturedOutput, logs_to_stdout
 from taskflow_lab.runtime.timeouts import time_limit, time_out
 from taskflow_lab.runtime.xcom_access import XComAccess
 from taskflow_lab.states import FINISHED_STATES
@@ -107,7 +107,7 @@ class TaskInstance(XComAccess):
 
     def finish(self, outcome: Outcome) -> None:
         """Push the result, settle the state and call the callback for it."""
-        if outcome.error is None:
+        if outcome.error is None or isinstance(outcome.error, DownstreamTasksSkipped):
             self._as_worker(outcome, self._store_result)
         self.end_date, error = self.dag_run.clock.now, outcome.error
         if error is None or isinstance(error, DownstreamTasksSkipped):
@@ -128,7 +128,7 @@ class TaskInstance(XComAccess):
         for action in self._at_end:
             action()
         outcome.stage = "pushing"
-        if outcome.cause is None or outcome.cause.kind != "placeholder":
+        if outcome.error is None and not (outcome.cause and outcome.cause.kind == "placeholder"):
             self._push_result(outcome.result, self._definition())
 
     def _fail(self, error: BaseException, outcome: Outcome) -> None:
@@ -148,7 +148,7 @@ class TaskInstance(XComAccess):
     def _as_worker(self, outcome: Outcome, work: Callable[[Outcome], None]) -> None:
         """Run the learner's code. Whatever it raises fails the try and nothing else, apart from Ctrl-C."""
         try:
-            with alone_in(TaskContext, outcome.context), outcome.output.capturing():
+            with alone_in(TaskContext, outcome.context), outcome.output, logs_to_stdout():
                 work(outcome)
         except KeyboardInterrupt:
             raise

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import NamedTuple
 
 from taskflow_lab.states import FAILED_STATES, FINISHED_STATES, TriggerRule
 from taskflow_lab.states import TaskInstanceState as State
+
+_NONE_ENDED = dict.fromkeys(FINISHED_STATES, 0)
 
 
 class Tally:
@@ -14,8 +15,8 @@ class Tally:
 
     def __init__(self) -> None:
         self.total = self.setups = 0
-        self.ended: Counter[State] = Counter()
-        self.setups_ended: Counter[State] = Counter()
+        self.ended = _NONE_ENDED.copy()
+        self.setups_ended = _NONE_ENDED.copy()
 
     def count(self, state: State | None, is_setup: bool, times: int = 1) -> None:
         self.total += times
@@ -45,7 +46,7 @@ def judge(rule: TriggerRule, parents: Tally) -> Verdict | None:
     total, ended = parents.total, parents.ended
     success, skipped = ended[State.SUCCESS], ended[State.SKIPPED]
     failed = ended[State.FAILED] + ended[State.UPSTREAM_FAILED]
-    all_done = ended.total() >= total
+    all_done = sum(ended.values()) >= total
     lines: list[tuple[object, Verdict]]
     match rule:
         case TriggerRule.ALL_SUCCESS:

@@ -92,6 +92,8 @@ class XComAccess:
         run_id: str | None = None,
     ) -> Any:
         """Read what is there now: it never waits. One task id gives a value, and several give a list."""
+        if not isinstance(key, str):
+            raise TypeError(f"An XCom's key is a string, not {brief(key)}.")
         one_task = task_ids is None or isinstance(task_ids, str)
         one_index = map_indexes is None or isinstance(map_indexes, int)
         via: Any = "own" if task_ids is None else "xcom_pull"

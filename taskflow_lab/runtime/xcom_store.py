@@ -12,7 +12,7 @@ from taskflow_lab.authoring.xcom_arg import RETURN_KEY
 from taskflow_lab.runtime import serialization
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class XComRow:
     dag_id: str
     run_id: str

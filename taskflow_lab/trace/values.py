@@ -18,11 +18,14 @@ _BRACKETS: dict[type, tuple[str, str]] = {
     set: ("{", "}"),
     frozenset: ("frozenset({", "})"),
 }
+_SMALL_INT = 10**18
 _LARGEST_PRINTED_INT_BITS = 4_000
 
 
 def brief(value: Any, width: int = WIDTH) -> str:
     """Like `repr`, but it stops at `width`, sorts sets and leaves out memory addresses."""
+    if type(value) in (float, bool, type(None)) or (type(value) is int and abs(value) < _SMALL_INT):
+        return repr(value)
     text = ""
     for piece in _pieces(value, width):
         text += piece
@@ -32,7 +35,7 @@ def brief(value: Any, width: int = WIDTH) -> str:
 
 
 def briefs(values: Mapping[str, Any]) -> Pairs:
-    return tuple((str(name), brief(value)) for name, value in values.items())
+    return tuple([(str(name), brief(value)) for name, value in values.items()])
 
 
 def shorten(text: str, width: int = WIDTH) -> str:

@@ -48,7 +48,7 @@ def within_caps():
         ("with DAG('d'):\n    echo.expand(x=range(40), y=range(40))", 2, "1,024"),
         (f"{NESTED}with DAG('d'):\n    echo(value)", 2, "100 levels"),
         (
-            "with DAG('d'):\n    g = None\n    while True:\n        g = TaskGroup('g', parent_group=g, prefix_group_id=True)",
+            "with DAG('d'):\n g = None\n while True:\n  g = TaskGroup('g', parent_group=g)",
             2,
             "100 levels",
         ),

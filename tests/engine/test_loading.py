@@ -152,7 +152,7 @@ def test_provider_operators_are_placeholders_and_hooks_say_what_they_are(write):
         hook = S3Hook(aws_conn_id="aws")
         with DAG("d"):
             table = task(task_id="pick")(lambda: "orders")()
-            query = SQLExecuteQueryOperator(task_id="query", sql="select {{ ds }}", parameters=[table], retries=1)
+            query = SQLExecuteQueryOperator(task_id="query", sql="select {{ ds }}", parameters=[table])
             query >> task(task_id="upload")(lambda: hook.load_string("x"))()
             SQLExecuteQueryOperator.partial(task_id="many", conn_id="db").expand(sql=["a", "b"])
     """)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.mapping.transforms import TransformedXComArg, items_of
 from taskflow_lab.authoring.references import Reference, producers_in
-from taskflow_lab.authoring.signatures import signature_of, takes_any_keyword
+from taskflow_lab.authoring.signatures import parameters_of
 from taskflow_lab.authoring.xcom_arg import RETURN_KEY, XComArg
 from taskflow_lab.exceptions import LimitError
 from taskflow_lab.limits import MAX_MAPPED_INSTANCES
@@ -131,9 +131,11 @@ def check_expandable(name: str, value: Any) -> None:
 
 
 def check_function_arguments(function: Callable[..., Any], method: str, kwargs: Mapping[str, Any]) -> None:
-    parameters = signature_of(function).parameters
+    parameters = parameters_of(function)
+    if parameters.double_star:
+        return
     for name, value in kwargs.items():
-        if name not in parameters and not takes_any_keyword(function):
+        if name not in parameters.by_name:
             raise TypeError(f"{method}() got an unexpected keyword argument {name!r}")
         if method == "expand":
             check_expandable(name, value)

@@ -22,6 +22,16 @@ from taskflow_lab.trace.events import ArgumentResolved
 from taskflow_lab.trace.spans import caller_span
 from taskflow_lab.trace.values import brief
 
+_SAME_FOR_ALL_INSTANCES = (
+    "retries",
+    "retry_delay",
+    "trigger_rule",
+    "owner",
+    "queue",
+    "pool_slots",
+    "priority_weight",
+)
+
 
 class OperatorPartial:
     """What `SomeOperator.partial(...)` gives. It is not a task until it is expanded."""
@@ -44,6 +54,8 @@ class OperatorPartial:
         self._check_names("expand", kwargs)
         for name, value in kwargs.items():
             check_expandable(name, value)
+            if name in _SAME_FOR_ALL_INSTANCES:
+                raise TypeError(f"All instances of a task share its {name}, so it cannot be expanded over.")
         refuse_repeats(self.kwargs, kwargs)
         return MappedOperator(self.operator_class, self.kwargs, DictOfLists(kwargs), strict=False)
 
