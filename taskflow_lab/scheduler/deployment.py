@@ -13,6 +13,7 @@ from taskflow_lab.scheduler import records
 from taskflow_lab.scheduler.agenda import Agenda, Turn
 from taskflow_lab.scheduler.due import too_many_runs
 from taskflow_lab.scheduler.parsing import ParsedDag, Parser
+from taskflow_lab.scheduler.repeats import Repeats
 from taskflow_lab.scheduler.run import SimulatedRun
 from taskflow_lab.scheduler.settings import SHORTEST_PARSE_INTERVAL, Settings
 from taskflow_lab.scheduler.watched import WatchedTable
@@ -38,8 +39,9 @@ class Deployment:
         self.import_error: BaseException | None = None
         self.paused = settings.paused
         self.parses = 0
-        self._parser = Parser(settings)
-        self._workers = Workers(settings, self.agenda, self._parser, self.note_activity)
+        parser = Parser(settings)
+        self.repeats = Repeats(parser, settings.build)
+        self._workers = Workers(settings, self.agenda, parser, self.note_activity)
         self._table = WatchedTable(settings.watch) if settings.watch else None
         self._active: dict[SimulatedRun, tuple[records.TaskShape, ...]] = {}
         self._last_scheduled: DataInterval | None = None
@@ -57,6 +59,7 @@ class Deployment:
                 f"That would parse the DAG more than {MAX_PARSES:,} times, which is the lab's limit. "
                 "Use a longer parse_every, or a shorter stretch of time."
             )
+        self.repeats.world_changed = True  # by the caller, perhaps
         checked = None
         if self.parsed:
             checked = self._refuse_too_many_runs(self.parsed, until)
@@ -77,7 +80,7 @@ class Deployment:
 
     def note_activity(self) -> None:
         """The learner's code has run, so the world may be different."""
-        self._has_news = True
+        self._has_news = self.repeats.world_changed = True
         self._look_at_table()
         soon = self.agenda.now + SHORTEST_PARSE_INTERVAL
         if not self.settings.parse_interval and soon < self._next_parse:
@@ -115,7 +118,7 @@ class Deployment:
         self._plan_parse(self.agenda.now + self._parse_interval)
         self.parses += 1
         try:
-            parsed = self._parser.parse()
+            parsed = self.repeats.parse()
         except (Exception, SystemExit) as error:
             if self.import_error is None or report(error).headline != report(self.import_error).headline:
                 self.log.append(records.ParseFailed(self.agenda.now, report(error)))
@@ -127,7 +130,7 @@ class Deployment:
         """With no DAG there is nothing to simulate, so this error alone is raised."""
         self._look_at_table()
         try:
-            parsed = self._parser.parse()
+            parsed = self.repeats.parse()
         except Exception as error:
             self._plan_parse(self.agenda.now)
             raise without_lab_frames(error) from error.__cause__
@@ -252,6 +255,8 @@ class Deployment:
                 run.end()
             if run.is_finished:
                 del self._active[run]
+                if run.dag.on_success_callback or run.dag.on_failure_callback:
+                    self.note_activity()
             if run.state is DagRunState.SUCCESS:
                 names = "data_interval_start", "data_interval_end", "start_date", "end_date"
                 self._last_success = {f"prev_{name}_success": getattr(run, name) for name in names}

@@ -72,8 +72,8 @@ class Calendar:
 
 def too_many_runs(timetable: Timetable, until: datetime) -> LimitError:
     return LimitError(
-        f"The schedule {timetable.summary!r} would make more than {MAX_RUNS:,} runs by {until:%Y-%m-%d %H:%M}, "
-        "which is the lab's limit. Use a later start_date, catchup=False, or a shorter stretch of time."
+        f"The schedule {timetable.summary!r} would pass the lab's limit of {MAX_RUNS:,} runs by "
+        f"{until:%Y-%m-%d %H:%M}. Use a later start_date, catchup=False, or a shorter stretch of time."
     )
 
 

@@ -86,7 +86,7 @@ class Parser:
         for task in dag.task_dict.values():
             if task.depends_on_past or task.wait_for_downstream:
                 raise NotModelledError(
-                    f"Waiting for an earlier run (depends_on_past or wait_for_downstream, on {task.task_id!r})",
+                    f"Scheduling {task.task_id!r} with depends_on_past or wait_for_downstream",
                     "max_active_runs=1 keeps runs in order.",
                 )
             upstream = tuple([prefix + task_id for task_id in task.upstream_task_ids])

@@ -69,11 +69,13 @@ class Scheduler:
 
     @property
     def now(self) -> datetime:
+        self._deployment.repeats.clock_was_read = True
         return self._deployment.agenda.now
 
     @property
     def runs(self) -> list[SimulatedRun]:
         """Every DagRun so far, oldest first."""
+        self._deployment.repeats.clock_was_read = True
         return list(self._deployment.runs)
 
     @property
@@ -138,7 +140,7 @@ class Scheduler:
     def trigger(
         self, conf: Mapping[str, Any] | None = None, logical_date: datetime | None = None
     ) -> SimulatedRun:
-        """Make a manual run now. It is `queued` until the clock moves, and for as long as the DAG is paused."""
+        """Make a manual run now. It is `queued` until the clock moves, and while the DAG is paused."""
         date = logical_date and read_time(logical_date, "logical_date")
         with self._doing(lambda: self.trigger(conf, date)):
             return self._deployment.trigger(conf, date)
@@ -149,21 +151,27 @@ class Scheduler:
 
     def rerun(self, **changes: Any) -> Self:
         """Call `reset`, then do again all that was asked of this scheduler, with some arguments changed."""
-        settings = dataclasses.replace(self._settings, **changes)
-        return self._replay(settings, self._script)
+        return self._replay(dataclasses.replace(self._settings, **changes), self._script)
 
     def _replay(self, settings: Settings, script: list[Callable[[], object]]) -> Self:
-        before = self._settings, self._deployment, self._script
+        """If that fails, the simulation and its world are put back by doing what was done before."""
+        before = self._settings, self._script
+        try:
+            self._start_again(settings, script)
+        except BaseException:
+            self._start_again(*before)
+            raise
+        return self
+
+    def _start_again(self, settings: Settings, script: list[Callable[[], object]]) -> None:
         if settings.reset:
             settings.reset()
         self._settings, self._deployment, self._script = settings, Deployment(settings), []
         try:
             for request in script:
                 request()
-        except BaseException:
-            self._settings, self._deployment, self._script = before
-            raise
-        return self
+        finally:
+            self._script = list(script)
 
     def _press(self, label: str, when: datetime) -> None:
         action = self._buttons[label]
@@ -205,4 +213,5 @@ class Scheduler:
         name = f" of {self.dag.dag_id}" if self.dag else ""
         notes = ", paused" * self.is_paused + ", import error" * (self.import_error is not None)
         count = f"{len(runs)} run{'' if len(runs) == 1 else 's'}"
-        return f"<Scheduler{name} on Airflow {self._settings.airflow} at {self.now:%Y-%m-%d %H:%M:%S}: {count}{notes}>"
+        where = f"on Airflow {self._settings.airflow} at {self.now:%Y-%m-%d %H:%M:%S}"
+        return f"<Scheduler{name} {where}: {count}{notes}>"

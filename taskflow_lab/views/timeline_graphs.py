@@ -1,0 +1,64 @@
+"""Each version of a simulated DAG as a picture, with the tasks that came and went."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from taskflow_lab.scheduler.records import TaskShape
+from taskflow_lab.views.drawing import draw
+from taskflow_lab.views.graph import Edge, Graph, Group, Node
+from taskflow_lab.views.looks import Look
+
+Version = tuple[TaskShape, ...]
+
+# Up to this many tasks in all, one drawing serves every version, so that no box ever moves.
+_MOST_IN_ONE_DRAWING = 12
+_MOST_DRAWINGS = 100
+
+
+def draw_versions(versions: Sequence[Version], mask: Callable[[str], str]) -> dict[str, Any]:
+    """For each version, a scene: which drawing, the look of each box in it, and which arrows are there."""
+    everything = tuple(dict.fromkeys(task for version in versions for task in version))
+    is_small = len({task.task_id for task in everything}) <= _MOST_IN_ONE_DRAWING
+    graphs: dict[Graph, int] = {}
+    scenes = []
+    for before, version in zip([*versions[:1], *versions], versions, strict=False):
+        now, then = ({task.task_id: task for task in each} for each in (version, before))
+        shown = (*version, *(task for task in before if task.task_id not in now))
+        ids, arrows, graph = _graph(everything if is_small else shown, mask)
+        if graph not in graphs and len(graphs) == _MOST_DRAWINGS:
+            scenes.append((-1, list[Look | None](), list[bool]()))
+            continue
+        present = _arrows(shown)
+        looks = [_look(now.get(task_id), task_id in then) for task_id in ids]
+        scenes.append((graphs.setdefault(graph, len(graphs)), looks, [arrow in present for arrow in arrows]))
+    return {"drawings": [drawing.as_data() for drawing in draw(list(graphs))], "scenes": scenes}
+
+
+def _arrows(tasks: Iterable[TaskShape]) -> dict[tuple[str, str], None]:
+    """A SubDagOperator points at the first tasks of its sub-DAG."""
+    pairs = ((parent, task.task_id) for task in tasks for parent in task.upstream or [task.inside] if parent)
+    return dict.fromkeys(pairs)
+
+
+def _graph(tasks: Version, mask: Callable[[str], str]) -> tuple[list[str], list[tuple[str, str]], Graph]:
+    by_id = {task.task_id: task for task in tasks}
+    place = {task_id: number for number, task_id in enumerate(by_id)}
+    frames = list(dict.fromkeys(task.inside for task in by_id.values() if task.inside))
+    nodes = (
+        Node(mask(name), frames.index(task.inside), task.mapped, mask(name.removeprefix(f"{task.inside}.")))
+        if task.inside
+        else Node(mask(name), mapped=task.mapped)
+        for name, task in by_id.items()
+    )
+    arrows = list(_arrows(tasks))
+    edges = tuple(Edge(place[parent], place[child]) for parent, child in arrows)
+    return list(by_id), arrows, Graph(tuple(nodes), edges, tuple(Group("sub-DAG") for _ in frames))
+
+
+def _look(task: TaskShape | None, was_there: bool) -> Look | None:
+    if task is None:
+        return Look("absent", "− gone") if was_there else None
+    kind = "@task" if task.operator.startswith("_") else task.operator
+    return Look("described", kind) if was_there else Look("new", "+ new")

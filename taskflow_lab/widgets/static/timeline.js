@@ -1,0 +1,150 @@
+// The player over a simulation's clock, as both the widget and the exported file use it.
+import { countUpTo, fill, h, iconButton, pane, sentence, setText } from "./dom.js";
+import { createGraph } from "./graph.js";
+import { mountRun } from "./timeline_run.js";
+import { createAxis } from "./timeline_axis.js";
+import { dateAndTime, valueAt } from "./timeline_data.js";
+import { createGrid, createTable } from "./timeline_grid.js";
+import { createTransport } from "./transport.js";
+
+/**
+ * @typedef {object} Options
+ * @property {(step: number) => void} [onStep]
+ * @property {(run: number) => void} [onAsk] this run's player is wanted, and `showRun` will bring it
+ */
+
+/** The DAG as last parsed, under the traceback if the file is broken. @param {import("./timeline_data.js").Data} data */
+function createParsePane({ words, drawings, scenes, errors }) {
+  const element = h("div", { class: "tfl-parsed" });
+  const traceback = h("pre", { class: "tfl-import-error" });
+  /** @type {ReturnType<typeof createGraph> | null} */
+  let graph = null;
+  let drawn = NaN;
+
+  /** @param {import("./timeline_data.js").Moment} moment */
+  function show({ step, parse }) {
+    const [drawing, looks, edges] = scenes[parse] ?? [-2, [], []];
+    if (drawing !== drawn) {
+      graph?.destroy();
+      graph = drawing < 0 ? null : createGraph(drawings[drawing], words, () => {});
+      const empty = h("p", { class: "tfl-empty" }, drawing === -1 ? words.noPicture : words.notParsed);
+      element.replaceChildren(graph?.element ?? pane(words.graph, empty), traceback);
+      drawn = drawing;
+    }
+    graph?.show({ look: (node) => looks[node], hasEdge: (edge) => edges[edge], hasGroup: () => true });
+    setText(traceback, valueAt(errors, step) ?? "");
+    traceback.hidden = !traceback.textContent;
+  }
+
+  return { element, show, press: (/** @type {string} */ key) => graph?.keys[key]?.(), destroy: () => graph?.destroy() };
+}
+
+/** @param {HTMLElement} element @param {import("./timeline_data.js").Data} data @param {Options} [options] */
+export function mount(element, data, options = {}) {
+  const { words, steps, templates } = data;
+  const root = h("div", {
+    class: "tfl tfl-timeline mathjax_ignore tex2jax_ignore",
+    tabindex: 0,
+    role: "group",
+    "aria-label": fill(words.timeline, data.title),
+  });
+  const focus = () => root.focus({ preventScroll: true });
+  const madeAt = data.runs.map((run) => run.states[0]);
+  const parsedAt = data.parses.map(([step]) => step);
+  const paused = h("span", { class: "tfl-badge", "data-severity": "warning" }, words.paused);
+  const broken = h("span", { class: "tfl-badge", "data-severity": "error" }, words.broken);
+  const [date, time] = [h("span", {}), h("b", {})];
+  const story = h("p", { class: "tfl-sentence", "aria-live": "polite" });
+  const [parsed, table] = [createParsePane(data), createTable(data)];
+  const parts = [createAxis(data), createGrid(data), parsed, ...(table ? [table] : [])];
+  const panes = h("div", { class: "tfl-boards", "data-table": !!table }, ...parts.map((part) => part.element));
+  panes.style.setProperty("--tfl-picture", `${Math.max(0, ...data.drawings.map(({ pages }) => pages[0].size[1]))}px`);
+  panes.style.setProperty("--tfl-grid-rows", `${data.rows.length}`);
+  const opened = h("div", { class: "tfl-opened" });
+  let openRun = -1;
+  /** @type {{destroy: () => void} | null} */
+  let player = null;
+
+  /** @param {number} step */
+  function show(step) {
+    const [seconds, template, values, run, row] = steps[step];
+    const made = countUpTo(madeAt, step);
+    const moment = { step, time: seconds, run, row, made, focus: run < 0 ? made - 1 : run, parse: countUpTo(parsedAt, step) - 1 };
+    const hadFocus = panes.contains(document.activeElement);
+    const clock = dateAndTime(data, seconds);
+    setText(date, clock.date);
+    setText(time, clock.time);
+    paused.hidden = !valueAt(data.paused, step);
+    broken.hidden = !valueAt(data.errors, step);
+    story.replaceChildren(...sentence(templates[template], values));
+    for (const part of parts) part.show(moment);
+    if (hadFocus && !root.contains(document.activeElement)) focus();
+    options.onStep?.(step);
+  }
+
+  function close() {
+    if (opened.contains(document.activeElement)) focus();
+    player?.destroy();
+    [player, openRun] = [null, -1];
+    opened.replaceChildren();
+  }
+
+  /** @param {number} run @param {import("./timeline_data.js").Players} [players] */
+  function showRun(run, players) {
+    if (run !== openRun) return;
+    const recordings = players?.runs[run];
+    const excuse = options.onAsk ? words.opening : words.notIncluded;
+    const body = h("div", {}, h("p", { class: "tfl-empty", role: "status" }, fill(excuse, run + 1)));
+    player?.destroy();
+    opened.replaceChildren(pane(fill(words.run, run + 1), body, iconButton(words.closeRun, "✕", close)));
+    player = players && recordings ? mountRun(body, players.words, recordings) : null;
+    opened.scrollIntoView({ block: "nearest" });
+  }
+
+  panes.addEventListener("click", (event) => {
+    const run = /** @type {Element} */ (event.target).closest("[data-run]")?.getAttribute("data-run");
+    if (!run) return;
+    showRun((openRun = Number(run)), data.players);
+    options.onAsk?.(openRun);
+  });
+  root.addEventListener("keydown", (event) => {
+    const target = /** @type {Element} */ (event.target);
+    if (event.ctrlKey || event.metaKey || event.altKey || target.matches("input[type=search]")) return;
+    if (event.key === "Escape" && openRun >= 0) close();
+    else if ("+=-0".includes(event.key) && target.closest(".tfl") === root) parsed.press(event.key);
+    else return;
+    event.stopPropagation();
+  });
+
+  const marks = data.marks.map((step) => {
+    const label = fill(templates[steps[step][1]], ...steps[step][2]).replaceAll("`", "");
+    return { step, label, glyph: "!", kind: "warning" };
+  });
+  const transport = createTransport(root, { words, last: steps.length - 1, stops: data.stops, marks, onStep: show });
+  root.append(
+    h(
+      "div",
+      { class: "tfl-head" },
+      h("span", { class: "tfl-title" }, data.title),
+      h("span", { class: "tfl-badge" }, fill(words.version, data.airflow)),
+      paused,
+      broken,
+      h("span", { class: "tfl-clock" }, date, time, h("span", {}, "UTC")),
+    ),
+    transport.element,
+    h("div", { class: "tfl-story" }, story),
+    panes,
+    opened,
+  );
+  element.replaceChildren(root);
+  transport.go(data.start ?? 0);
+  return {
+    go: transport.go,
+    focus,
+    showRun,
+    destroy() {
+      for (const part of [transport, parsed, player]) part?.destroy();
+      root.remove();
+    },
+  };
+}

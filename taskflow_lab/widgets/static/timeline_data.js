@@ -1,0 +1,74 @@
+// Reading the data of views/timeline.py.
+
+/**
+ * @typedef {any[]} History step, value, step, value, and so on
+ *
+ * @typedef {object} Run
+ * @property {boolean} manual
+ * @property {number} dated
+ * @property {[number, number, number, number | null, number | null]} times
+ *   the two ends of its data interval, and when it was made, started and ended
+ * @property {History} states
+ * @property {Record<string, History>} cells by row
+ *
+ * @typedef {{words: Record<string, any>, runs: Record<string, import("./reel.js").Recording[]>}} Players
+ *
+ * @typedef {object} Data
+ * @property {Record<string, any>} words
+ * @property {string} title
+ * @property {string} airflow
+ * @property {boolean} hidesVanished
+ * @property {number} origin the start, in seconds from the epoch; all other times count from it
+ * @property {[number, number, (string | number)[], number, number][]} steps time, template, arguments, run, row
+ * @property {string[]} templates
+ * @property {number[]} stops
+ * @property {number[]} marks
+ * @property {Run[]} runs
+ * @property {[number, string, number, boolean][]} rows row, label, its task's row, whether in a sub-DAG
+ * @property {[number, number[]][]} parses the step of each, and the rows of its tasks
+ * @property {import("./graph.js").Drawing[]} drawings
+ * @property {[number, (any[] | null)[], boolean[]][]} scenes for each parse: drawing, looks, edges
+ * @property {History} paused
+ * @property {History} errors
+ * @property {{columns: string[], rows: History[], totals: History} | []} table
+ * @property {number} [start]
+ * @property {Players} [players]
+ *
+ * @typedef {object} Moment what a step means for every pane
+ * @property {number} step
+ * @property {number} time
+ * @property {number} run the run that the step is about, or -1
+ * @property {number} row
+ * @property {number} made how many runs exist
+ * @property {number} focus the run to keep in view
+ * @property {number} parse the latest, or -1
+ */
+
+/** The last value that was set at or before `step`. @param {History} history @param {number} step */
+export function valueAt(history, step) {
+  let low = 0;
+  let high = history.length / 2;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (history[2 * middle] <= step) low = middle + 1;
+    else high = middle;
+  }
+  return low ? history[2 * low - 1] : null;
+}
+
+/** Always in UTC, whatever the browser's zone. @param {Data} data @param {number} seconds */
+export function dateAndTime(data, seconds) {
+  const text = new Date((data.origin + seconds) * 1000).toISOString();
+  return { date: text.slice(0, 10), time: text.slice(11, 19), minutes: text.slice(11, 16) };
+}
+
+/** @param {Data} data @param {number} seconds */
+export function stamp(data, seconds) {
+  const { date, time } = dateAndTime(data, seconds);
+  return `${date} ${time.replace(/:00$/, "")}`;
+}
+
+/** @param {Data} data @param {string} state */
+export function stateWords(data, state) {
+  return `${data.words.glyphs[state]} ${state === "none" ? "no state" : state}`;
+}

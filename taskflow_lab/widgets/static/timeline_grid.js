@@ -1,0 +1,92 @@
+// The grid of runs by tasks, and the watched table.
+import { fill, h, pane, setAttribute, setText } from "./dom.js";
+import { stamp, stateWords, valueAt } from "./timeline_data.js";
+
+const MOST_COLUMNS = 25;
+const MOST_ROWS = 100;
+
+/** Scroll only this box, never the notebook. @param {HTMLElement} box @param {Element | null} target */
+function reveal(box, target) {
+  if (!target) return;
+  const [outer, inner] = [box.getBoundingClientRect(), target.getBoundingClientRect()];
+  const heading = 28;
+  box.scrollTop += Math.max(0, inner.bottom + 4 - outer.bottom) + Math.min(0, inner.top - heading - outer.top);
+  box.scrollLeft += Math.max(0, inner.right + 8 - outer.right);
+}
+
+/** @param {import("./timeline_data.js").Data} data */
+export function createGrid(data) {
+  const { words, runs } = data;
+  const body = h("div", { class: "tfl-scroll" });
+  const note = h("span", { class: "tfl-note" });
+  const element = pane(words.grid, body, note);
+  element.classList.add("tfl-grid");
+
+  /** @param {import("./timeline_data.js").Moment} moment */
+  function show({ step, made, focus, parse, run: litRun, row: litRow }) {
+    const first = Math.max(0, Math.min(made - MOST_COLUMNS, focus));
+    const shown = runs.slice(first, Math.min(made, first + MOST_COLUMNS));
+    const parsed = new Set(data.parses[parse]?.[1]);
+    const used = new Set(
+      shown.flatMap((run) => Object.keys(run.cells).filter((row) => valueAt(run.cells[row], step))).map(Number),
+    );
+    const known = data.rows.filter(([row]) => used.has(row) || parsed.has(row));
+    const hidden = data.hidesVanished ? known.filter(([, , task]) => !parsed.has(task)) : [];
+    const rows = data.hidesVanished ? known.filter(([, , task]) => parsed.has(task)) : known;
+
+    const heads = shown.map((run, offset) => {
+      const [number, state] = [first + offset, valueAt(run.states, step)];
+      const title = fill(words.openRun, number + 1, stamp(data, run.dated), state);
+      const attributes = { type: "button", "data-run": number, "data-state": state, title, "aria-label": title };
+      return h("th", { scope: "col", "data-lit": number === litRun }, h("button", attributes, `${number + 1}`));
+    });
+    const lines = rows.slice(0, MOST_ROWS).map(([row, label, task, inside]) => {
+      const cells = shown.map((run, offset) => {
+        const state = valueAt(run.cells[row] ?? [], step);
+        const title = state && `${label}: ${stateWords(data, state)}`;
+        const attributes = { role: "img", "data-run": first + offset, "data-state": state, title, "aria-label": title };
+        const lit = first + offset === litRun && row === litRow;
+        return h("td", { "data-lit": lit }, state && h("span", attributes, words.glyphs[state]));
+      });
+      const name = { scope: "row", title: label, "data-gone": !parsed.has(task), "data-inside": inside };
+      return h("tr", {}, h("th", name, label), ...cells);
+    });
+    const head = h("thead", {}, h("tr", {}, h("th", { scope: "row" }), ...heads));
+    body.replaceChildren(h("table", {}, head, h("tbody", {}, ...lines)));
+    if (rows.length > MOST_ROWS) body.append(h("p", { class: "tfl-empty" }, fill(words.moreRows, rows.length - MOST_ROWS)));
+    const names = hidden.map(([, label]) => label).join(", ");
+    setText(note, names && fill(words.hidden, names));
+    setAttribute(note, "title", note.textContent);
+    reveal(body, body.querySelector("td[data-lit]") ?? body.querySelector("th[data-lit]"));
+  }
+
+  return { element, show };
+}
+
+/** @param {import("./timeline_data.js").Data} data */
+export function createTable({ words, table }) {
+  if (Array.isArray(table)) return null;
+  const body = h("div", { class: "tfl-scroll" });
+  const note = h("span", { class: "tfl-note" });
+  const element = pane(words.table, body, note);
+  element.classList.add("tfl-watched");
+
+  /** @param {import("./timeline_data.js").Moment} moment */
+  const show = ({ step }) => {
+    const lines = table.rows.flatMap((history) => {
+      /** @type {(string[] | null)[]} */
+      const [cells, before] = [valueAt(history, step), valueAt(history, Math.max(0, step - 1))];
+      if (!cells) return [];
+      const shown = cells.map((cell, at) => h("td", { "data-changed": cell !== before?.[at] }, cell));
+      return [h("tr", { "data-lit": cells !== before }, ...shown)];
+    });
+    const head = h("thead", {}, h("tr", {}, ...table.columns.map((name) => h("th", { scope: "col" }, name))));
+    const empty = h("p", { class: "tfl-empty" }, words.noRows);
+    body.replaceChildren(lines.length ? h("table", {}, head, h("tbody", {}, ...lines)) : empty);
+    const total = valueAt(table.totals, step);
+    setText(note, total > lines.length ? fill(words.lastRows, lines.length, total) : "");
+    reveal(body, body.querySelector("tr[data-lit] td"));
+  };
+
+  return { element, show };
+}

@@ -1,0 +1,119 @@
+"""The timeline as a Jupyter widget: the player over a simulation's clock, with knobs under it."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from collections.abc import Callable
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+
+from taskflow_lab.scheduler import Scheduler
+from taskflow_lab.views.text import counted
+from taskflow_lab.views.timeline import Story
+from taskflow_lab.views.timeline_still import still_html
+from taskflow_lab.widgets import assets
+from taskflow_lab.widgets.lifetime import hold_weakly, keep_while_shown
+from taskflow_lab.widgets.timeline_export import export_timeline, run_players
+from taskflow_lab.widgets.timeline_knobs import Knobs
+
+
+def timeline(sim: Scheduler, *, step: int = 0, knobs: bool = True) -> Timeline:
+    """Step through a simulation. A click on a run opens that run's player.
+
+    `step` is where to open, and counts from the end if it is negative. Turning a knob calls `sim.rerun`.
+    """
+    return Timeline(sim, step, knobs)
+
+
+class Screen(anywidget.AnyWidget):
+    """The part that the browser draws. It gets the story once, and a run's player when it asks."""
+
+    _esm = traitlets.Unicode(assets.script("timeline_widget.js")).tag(sync=True)
+    _css = traitlets.Unicode(assets.styles("timeline.css")).tag(sync=True)
+    _packed = traitlets.Bytes().tag(sync=True)
+    step = traitlets.Int(0).tag(sync=True)
+    story: Story
+
+    def show(self, story: Story, step: int) -> None:
+        self.story = story
+        with self.hold_sync():
+            self._packed = assets.pack(story.as_data())
+            self.step = step
+
+
+def _send_run(screen: Screen, message: Any, _buffers: Any) -> None:
+    if message in range(len(screen.story.runs)):
+        screen.send(message, [assets.pack(run_players(screen.story, [message]))])
+
+
+class Timeline(ipywidgets.VBox):  # type: ignore[misc]
+    step = traitlets.Int(0).tag(sync=True)
+
+    def __init__(self, sim: Scheduler, step: int, knobs: bool) -> None:
+        story = Story(sim)
+        self.sim, self._screen = sim, Screen()
+        self._screen.show(story, 0)
+        self._screen.on_msg(_send_run)
+        self.knobs = Knobs(sim, self._change, self._press) if knobs else None
+        super().__init__([self._screen, self.knobs] if self.knobs else [self._screen])
+        traitlets.link((self, "step"), (self._screen, "step"))  # type: ignore[no-untyped-call]
+        self.step = step
+        hold_weakly(self)
+
+    @property
+    def last_step(self) -> int:
+        return len(self._screen.story.steps) - 1
+
+    @property
+    def sentence(self) -> str:
+        """What the timeline says at this step."""
+        return self._screen.story.sentence(self.step)
+
+    @property
+    def sentences(self) -> list[str]:
+        return [self._screen.story.sentence(step) for step in range(self.last_step + 1)]
+
+    def static_html(self) -> str:
+        """The last step, for readers with no kernel."""
+        return still_html(self._screen.story)
+
+    @traitlets.validate("step")
+    def _keep_step_inside(self, proposal: Any) -> int:
+        step: int = proposal["value"]
+        return max(0, self.last_step + 1 + step) if step < 0 else min(step, self.last_step)
+
+    def _change(self, **changes: Any) -> None:
+        self._again(lambda: self.sim.rerun(**changes))
+
+    def _press(self, label: str) -> None:
+        # At the last step there would be no time left for anything to come of it.
+        step = self.step if self.step < self.last_step else 0
+        self._again(lambda: self.sim._press(label, self._screen.story.steps[step].at))
+
+    def _again(self, rerun: Callable[[], object]) -> None:
+        """Show the new simulation at the same time on the clock."""
+        moment, at_start = self._screen.story.steps[self.step].at, self.step == 0
+        rerun()
+        story = Story(self.sim)
+        self._screen.show(
+            story, 0 if at_start else bisect_right([each.at for each in story.steps], moment) - 1
+        )
+
+    def _export(self, path: str | os.PathLike[str]) -> None:
+        export_timeline(self._screen.story, path, self.step)
+
+    def __repr__(self) -> str:
+        story = self._screen.story
+        counts = f"{counted(len(story.runs), 'run')}, {counted(self.last_step, 'step')}"
+        return f"<Timeline of {story.title} on Airflow {story.version.name}: {counts}>"
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> Any:
+        keep_while_shown(self)
+        return super()._repr_mimebundle_(**kwargs) | {
+            "text/plain": repr(self),
+            "text/html": self.static_html(),
+        }
