@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 import functools
 import weakref
@@ -24,7 +25,7 @@ class Outside(NamedTuple):
 
     name: str
     home: Any
-    user: FunctionType
+    user: Any
 
     @property
     def identity(self) -> tuple[str, int]:
@@ -119,11 +120,10 @@ def _named_in(function: FunctionType) -> Iterator[Outside]:
     code, namespace = function.__code__, function.__globals__
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     found = [Outside(name, cell, function) for name, cell in cells]
-    builtins = function.__builtins__
     found += [
         Outside(name, namespace, function)
         for name in mentions(code).globals
-        if name in namespace or name not in builtins
+        if name in namespace or name not in vars(builtins)
     ]
     for variable in found:
         yield variable

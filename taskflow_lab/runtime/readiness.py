@@ -62,6 +62,8 @@ class Readiness:
                 queue += self._expand(ti)
                 continue
             ti.set_state(*decision)
+            if ti.task.mapped_group and ti.task.trigger_rule == TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS:
+                queue += self._expand_after_all(ti)
             if ti.state is State.SCHEDULED:
                 ready.append(ti)
         return ready
@@ -69,6 +71,7 @@ class Readiness:
     def _take_in_changes(self) -> None:
         changes, self._changes = self._changes, []
         affected: dict[str, None] = {}
+        twins: dict[TaskInstance, None] = {}
         for ti, before, after in changes:
             task = self._tasks[ti.task_id]
             self._tell_children(task, before, -1)
@@ -76,11 +79,12 @@ class Readiness:
             for task_id in *task.downstream_task_ids, *self._scopes.waiting_for.get(ti.task_id, ()):
                 twin = self._run.get_task_instance(task_id, ti.map_index)
                 if twin and ti.map_index >= 0 and _paired(self._tasks[task_id], task):
-                    self._to_judge[twin] = None
+                    twins[twin] = None
                 else:
                     affected[task_id] = None
         for task_id in affected:
             self._to_judge |= dict.fromkeys(self._run._instances_of(task_id))
+        self._to_judge |= twins
 
     def _tell_children(self, task: AbstractOperator, state: State | None, times: int) -> None:
         for child_id in task.downstream_task_ids:
@@ -162,6 +166,20 @@ class Readiness:
         siblings = [child for child in task.downstream_list if _paired(child, task)]
         waiting = [each for child in siblings for each in self._run._instances_of(child.task_id)]
         return self._run._expand(ti, count) + waiting
+
+    def _expand_after_all(self, ti: TaskInstance) -> list[TaskInstance]:
+        """A quirk of 3.2.1. Before expansion a join in a group counts no parents, so "all" were skipped.
+
+        It is skipped, which its children see, but is expanded anyway. The first instance to run removes it.
+        """
+        first = self._run.get_task_instance(ti.task_id)
+        if first and first.state is State.SKIPPED and ti.state is State.SCHEDULED:
+            first.set_state(State.REMOVED, Cause("stopped", "Airflow put numbered instances in its place"))
+        if ti is not first or ti.state is not State.SKIPPED or not ti.cause or ti.cause.kind != "rule":
+            return []
+        count = expansion.instance_count(self._run, ti.task) or 0
+        self._tell_children(ti.task, None, count)
+        return [self._run._add_instance(ti.task, index) for index in range(count)]
 
 
 def _paired(task: AbstractOperator, other: AbstractOperator) -> bool:

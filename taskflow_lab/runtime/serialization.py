@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import math
 from collections.abc import Callable
 from datetime import date, datetime, timedelta, timezone
 from enum import Enum
@@ -44,6 +45,8 @@ class _Encoder:
         self.size_so_far = 0
 
     def encode(self, value: Any, depth: int) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            raise ValueError(f"An XCom is stored as JSON, which has no way to write {value}.")
         if type(value) in _SCALARS:
             return value
         if isinstance(value, str | list | dict):

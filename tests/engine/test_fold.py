@@ -9,7 +9,12 @@ from taskflow_lab.loading import parse_file
 from taskflow_lab.trace.fold import fold
 
 FOLDER = Path(__file__).parents[1] / "cases"
-CASES = [path for path in sorted(FOLDER.glob("conformance/*.py")) if not path.name.startswith("error_")]
+CASES = [
+    path
+    for folder in ("conformance", "recorded")
+    for path in sorted((FOLDER / folder).glob("*.py"))
+    if not path.name.startswith("error_")
+]
 
 
 def live(run):
