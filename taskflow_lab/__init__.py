@@ -4,6 +4,7 @@ import taskflow_lab as lab
 from taskflow_lab import DAG, dag, task    # the names of `airflow.sdk`, spelled as there
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -153,3 +154,7 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: Any) -> None:
     """Adds `%%taskflow`. IPython calls this for `%load_ext taskflow_lab`, and importing the lab does too."""
     import_module("taskflow_lab.magic").load_ipython_extension(shell)
+
+
+if _shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    load_ipython_extension(_shell)

@@ -125,6 +125,20 @@ class AbstractOperator(OperatorSettings, SetupTeardownMixin, DependencyMixin):
         return type(self).__name__
 
     @property
+    def node_id(self) -> str:
+        return self.task_id
+
+    @property
+    def label(self) -> str:
+        """What Airflow's graph shows: the display name, or else the id without its group's prefix."""
+        prefix = self.task_group.child_id("") if self.task_group else ""
+        return self._task_display_name or self.task_id.removeprefix(prefix)
+
+    @property
+    def operator_name(self) -> str:
+        return getattr(self, "custom_operator_name", self.task_type)
+
+    @property
     def task_display_name(self) -> str:
         return self._task_display_name or self.task_id
 

@@ -84,6 +84,10 @@ class TaskGroup(DependencyMixin):
         return self.group_id is None
 
     @property
+    def node_id(self) -> str | None:
+        return self.group_id
+
+    @property
     def task_group(self) -> TaskGroup | None:
         return self.parent_group
 

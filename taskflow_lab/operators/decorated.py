@@ -14,18 +14,19 @@ from taskflow_lab.operators.sensor import PythonSensor
 
 
 class _PythonDecoratedOperator(DecoratedOperator, PythonOperator):
-    pass
+    custom_operator_name = "@task"
 
 
 class _BranchPythonDecoratedOperator(DecoratedOperator, BranchPythonOperator):
-    pass
+    custom_operator_name = "@task.branch"
 
 
 class _ShortCircuitDecoratedOperator(DecoratedOperator, ShortCircuitOperator):
-    pass
+    custom_operator_name = "@task.short_circuit"
 
 
 class DecoratedSensorOperator(DecoratedOperator, PythonSensor):
+    custom_operator_name = "@task.sensor"
     _checks_the_call = False  # in Airflow a wrong call of a sensor shows only when it pokes
 
     def __init__(self, **kwargs: Any) -> None:
@@ -35,6 +36,7 @@ class DecoratedSensorOperator(DecoratedOperator, PythonSensor):
 class _BashDecoratedOperator(DecoratedOperator, CallsPython, BashOperator):
     """The function returns a command, which is then rendered and run."""
 
+    custom_operator_name = "@task.bash"
     template_fields = ("op_args", "op_kwargs", "env", "cwd")
 
     def __init__(self, **kwargs: Any) -> None:

@@ -32,3 +32,27 @@ def test_a_departure_is_noticed(rows, field, wrong):
     changed = recording(case)
     changed["dags"]["core_linear"][rows][0][field] = wrong
     assert len(differences(changed, run_file(case))) == 1
+
+
+# Each line was recorded on Airflow 3.2.1 inside this file. Its value is the import error's type, or null.
+ONE_LINERS = json.loads((Path(__file__).parents[1] / "cases" / "parse_errors.json").read_text())
+AROUND_A_LINE = """
+from airflow.providers.standard.operators.bash import BashOperator
+from airflow.providers.standard.operators.empty import EmptyOperator
+from airflow.providers.standard.operators.python import PythonOperator
+from airflow.providers.standard.sensors.python import PythonSensor
+from airflow.sdk import *
+@task
+def f(x):
+    return 1
+def build():
+    LINE
+with DAG("d"):
+    build()
+"""
+
+
+@pytest.mark.parametrize("line", ONE_LINERS)
+def test_rejects_what_airflow_rejects_with_the_same_type(write, line):
+    error = run_file(write(AROUND_A_LINE.replace("LINE", line)))["error"]
+    assert (error and error["type"]) == ONE_LINERS[line]

@@ -10,51 +10,44 @@ def keys(**context):
 
 
 @task
-def values(
-    ti,
-    task,
-    dag,
-    dag_run,
-    data_interval_start,
-    data_interval_end,
-    task_instance_key_str,
-    test_mode,
-    try_number,
-    params,
-):
-    return [
-        str(data_interval_start),
-        str(data_interval_end),
-        task_instance_key_str,
-        test_mode,
-        try_number,
-        params,
-        ti.max_tries,
-        ti.run_id,
-        dag_run.conf,
-        str(dag_run.logical_date),
-        dag_run.run_type == "manual",
-        dag_run.dag_id,
-        task.task_type,
-        task.operator_name,
-        task.task_display_name,
-        task.params["p"],
-        task.doc_md,
-        task.pool,
-        task.trigger_rule == "all_success",
-        sorted(task.upstream_task_ids),
-        dag.description,
-        sorted(dag.tags),
-        dag.dag_display_name,
-        str(dag.start_date),
-        dag.task_ids,
-        dag.catchup,
-        task.label,
-        task.node_id,
-        str(task.start_date),
-    ]
+def show(text):
+    return text
 
 
+EXPRESSIONS = [
+    "data_interval_start",
+    "data_interval_end",
+    "task_instance_key_str",
+    "params",
+    "ti.max_tries",
+    "ti.run_id",
+    "dag_run.conf",
+    "dag_run.logical_date.isoformat()",
+    "dag_run.run_type == 'manual'",
+    "dag_run.dag_id",
+    "task.task_type",
+    "task.operator_name",
+    "task.task_display_name",
+    "task.params['p']",
+    "task.doc_md",
+    "task.pool",
+    "task.trigger_rule == 'all_success'",
+    "task.downstream_task_ids | length",
+    "dag.description",
+    "dag.tags | sort",
+    "dag.dag_display_name",
+    "dag.start_date",
+    "dag.catchup",
+    "dag.schedule",
+    "task.label",
+    "task.node_id",
+    "task.start_date",
+    "ti.task.task_id",
+    "dag.owner",
+    "task.task_group.group_id",
+    "task.python_callable.__name__",
+    "dag.timezone.name",
+]
 with DAG(
     "core_context_values",
     schedule="0 6 * * *",
@@ -63,4 +56,6 @@ with DAG(
     tags=["b", "a"],
     description="x",
 ):
-    keys() >> values.override(retries=1, retry_delay=0, task_display_name="Shown")()
+    keys()
+    for expression in EXPRESSIONS:
+        show("{{ " + expression + " }}")

@@ -34,4 +34,5 @@ with DAG("lists"):
     empty("start") >> [g, h] >> empty("end")
     with TaskGroup("outer"):
         empty("x")
-        TaskGroup("void") >> empty("y")
+        void = TaskGroup("void")
+    void >> empty("y")
