@@ -95,7 +95,7 @@ def _save(cell: str, path: Path, profile: Path) -> str:
     try:
         present = path.read_bytes() if path.exists() else content
         if present != content and not (receipt.exists() and receipt.read_text() == digest(present)):
-            return f"Not saved: {path} holds something that %%taskflow did not write. Choose another name, or delete it."
+            return f"Not saved: {path} holds something that %%taskflow did not write. Choose another name."
         path.write_bytes(content)
     except OSError as error:
         return f"Not saved: {path}: {error.strerror}."

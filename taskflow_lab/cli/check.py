@@ -12,12 +12,12 @@ import click
 
 from taskflow_lab.cli import common
 from taskflow_lab.findings import Finding, check
-from taskflow_lab.findings.finding import Findings
+from taskflow_lab.findings.finding import Findings, named
 from taskflow_lab.trace.secrets import masker
 from taskflow_lab.trace.values import shorten
 
 _JSON_FIELDS = ("code", "severity", "line", "message", "fix", "lesson", "file", "dag_id", "task_id")
-_WIDEST = 100
+_WIDEST = 110
 
 
 @click.command("check")
@@ -44,7 +44,7 @@ def command(file: str, run: bool, as_json: bool, **options: Any) -> None:
     if is_unusable:
         common.refuse(common.failure_text(parsed))
     if not as_json:
-        _print(findings, several_dags=len(parsed.started) > 1)
+        _print(findings)
         for each in runs:
             common.echo(f"The run of {each.dag_id} ended in state {each.state}.")
         if parsed.dags and not run:
@@ -55,20 +55,50 @@ def command(file: str, run: bool, as_json: bool, **options: Any) -> None:
         sys.exit(common.FOUND_A_PROBLEM)
 
 
-def _print(findings: Findings, several_dags: bool) -> None:
-    width, mask = min(_WIDEST, max(40, shutil.get_terminal_size().columns)), masker()
+def _print(findings: Findings) -> None:
+    """The notes come first and briefly, so that the mistakes are what is left on the screen."""
+    # DAGs made in a loop share their lines, and so their mistakes.
+    alike: dict[tuple[object, ...], list[Finding]] = {}
     for each in findings:
-        in_dag = f" in {each.dag_id}" if several_dags and each.dag_id else ""
-        common.echo(f"{_place(each)}{each.severity}: {each.code}{in_dag}")
-        if each.span:
-            common.echo(
-                f"    | {shorten(mask(each.span.source.lines[each.span.line - 1]).strip(), width - 6)}"
-            )
-        for text in each.message, f"Fix: {each.fix} (Lesson {each.lesson})":
-            lines = textwrap.wrap(text, width - 4, break_long_words=False, break_on_hyphens=False)
-            common.echo(textwrap.indent("\n".join(lines), "    "))
-        common.echo()
+        alike.setdefault((each.code, each.severity, each.span, each.fix), []).append(each)
+    notes: dict[str, list[Finding]] = {}
+    for first, *_ in alike.values():
+        if first.severity == "note":
+            notes.setdefault(first.code, []).append(first)
+    for same_code in notes.values():
+        _print_notes(same_code)
+    mask = masker()
+    for first, *others in alike.values():
+        if first.severity != "note":
+            common.echo(f"{_place(first)}{first.severity}: {first.code}")
+            if first.span:
+                line = mask(first.span.source.lines[first.span.line - 1]).strip()
+                common.echo(f"    | {shorten(line, _width() - 6)}")
+            also_in = list(dict.fromkeys(each.dag_id or "" for each in others if each.dag_id != first.dag_id))
+            _say(first.message + f" The same holds in {named(also_in)}." * bool(also_in))
+            _say(f"Fix: {first.fix} (Lesson {first.lesson})")
+            common.echo()
     common.echo(f"{findings.summary}.")
+
+
+def _print_notes(notes: list[Finding]) -> None:
+    common.echo(f"note: {notes[0].code}")
+    share_a_fix = len({each.fix for each in notes}) == 1
+    for each in notes:
+        _say(f"{_place(each)}{each.message} {'' if share_a_fix else each.fix}", hanging="    ")
+    if share_a_fix:
+        _say(notes[0].fix)
+    common.echo()
+
+
+def _say(text: str, hanging: str = "") -> None:
+    wrapper = textwrap.TextWrapper(_width(), break_long_words=False, break_on_hyphens=False)
+    wrapper.initial_indent, wrapper.subsequent_indent = "    ", "    " + hanging
+    common.echo(wrapper.fill(text))
+
+
+def _width() -> int:
+    return min(_WIDEST, max(40, shutil.get_terminal_size((_WIDEST, 24)).columns))
 
 
 def _place(finding: Finding) -> str:

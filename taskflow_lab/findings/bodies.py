@@ -51,7 +51,7 @@ class Body:
 class Written(NamedTuple):
     """One function, with its source."""
 
-    function: FunctionType
+    function: Any
     syntax: Syntax
     node: Function
     body: Body
@@ -72,9 +72,10 @@ class Written(NamedTuple):
         own = (each for each in self.every(ast.Return) if self.syntax.scope(each) is self.node)
         return [each.value or ast.Constant(None) for each in own]
 
-    def is_conditional(self, node: ast.AST) -> bool:
-        above = itertools.takewhile(lambda each: each is not self.node, self.syntax.around(node))
-        return any(isinstance(each, ast.If | ast.IfExp | ast.Match) for each in above)
+    def is_conditional(self, node: ast.expr) -> bool:
+        """Whether a decision comes before it, so that it may not be reached."""
+        branches = (each for kind in (ast.If, ast.IfExp, ast.Match) for each in self.every(kind))
+        return any(each.lineno <= node.lineno for each in branches)
 
     def values(self, node: ast.AST, task: AbstractOperator, depth: int = 0) -> list[Any] | None:
         """Every value that an expression may have when `task` runs."""

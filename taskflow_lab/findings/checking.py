@@ -21,12 +21,14 @@ from taskflow_lab.findings.rules import (
     files,
     groups,
     keys,
+    mapping,
     notes,
     old_airflow,
     pulls,
     references,
     shared,
     templates,
+    twins,
 )
 from taskflow_lab.loading import ParsedFile, parse_file
 from taskflow_lab.runtime.dag_run import DagRun
@@ -37,6 +39,7 @@ from taskflow_lab.trace.secrets import known_secrets, masker
 # These hold for as much of a DAG as was built before a crash.
 _RULES_FOR_ANY_BUILD = (
     conditions.if_on_result,
+    conditions.is_on_result,
     references.reference_in_task_body,
     calls.task_passed_uncalled,
     calls.task_inside_task,
@@ -46,18 +49,23 @@ _RULES_FOR_ANY_BUILD = (
     changes.shared_argument,
     shared.global_between_tasks,
     old_airflow.old_spellings,
+    old_airflow.old_defaults,
     old_airflow.removed_context_key,
+    mapping.expand_over_range,
+    mapping.map_with_builtin,
     notes.start_date_from_clock,
     notes.placeholder,
 )
 _RULES_FOR_A_WHOLE_GRAPH = (
     calls.task_never_called,
-    calls.called_twice,
+    twins.called_twice,
+    twins.group_called_twice,
     references.result_in_string,
     keys.key_not_pushed,
     pulls.pull_mistakes,
     groups.group_returns_task,
     branches.join_after_branch,
+    mapping.mapped_branch,
     failures.cleanup_hides_failure,
     notes.large_xcom,
     notes.not_really_run,
@@ -77,7 +85,7 @@ def check(subject: object) -> Findings:
     for part in parts:
         if isinstance(part, ParsedFile):
             seen.add(id(part.trace))
-            found += _in_file(part)
+            found += _merged(_in_file(part))
             found += (each for dag in part.started if id(dag) not in has_run for each in _in_dag(dag, None))
             continue
         dag, run = (part.dag, part) if isinstance(part, DagRun) else (part, None)
@@ -126,8 +134,7 @@ def _in_dag(dag: DAG, run: DagRun | None) -> list[Finding]:
     found = [crashes.explain(failure, evidence) for failure in evidence.of(BuildFailed)]
     if not found:
         try:
-            # A run has been through this, though its DAG may have gained a cycle since.
-            evidence.order if run else dag.validate()
+            evidence.validate()
         except (AirflowException, ValueError) as error:
             found.append(crashes.invalid(error, evidence))
     rules = _RULES_FOR_ANY_BUILD + (() if found else _RULES_FOR_A_WHOLE_GRAPH)

@@ -127,6 +127,12 @@ class Evidence(Events):
                     return file.read()
         return None
 
+    def validate(self) -> None:
+        """Raise what Airflow would. A run has been through that, but its DAG may have gained a cycle."""
+        self.order = self.dag.topological_sort()
+        if self.run is None:
+            self.dag.validate()
+
     @cached_property
     def order(self) -> tuple[AbstractOperator, ...]:
         return self.dag.topological_sort()

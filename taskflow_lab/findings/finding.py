@@ -31,6 +31,9 @@ CODES: dict[str, tuple[Severity, str]] = {
     "key-of-plain-dict": ("error", "07_xcom"),
     "key-never-pushed": ("warning", "07_xcom"),
     "expand-over-key": ("error", "12_mapping"),
+    "expand-over-range": ("warning", "12_mapping"),
+    "map-with-builtin": ("error", "12_mapping"),
+    "mapped-branch": ("note", "12_mapping"),
     "template-at-parse-time": ("warning", "06_task_instance"),
     "template-lost-braces": ("warning", "06_task_instance"),
     "pull-without-edge": ("warning", "07_xcom"),
@@ -129,14 +132,15 @@ def found(
 ) -> Finding:
     usual, lesson = CODES[code]
     return Finding(
-        code, severity or usual, span and span.line, message, fix, lesson, span, None, task_id, event
+        code, severity or usual, span.line if span else None, message, fix, lesson, span, None, task_id, event
     )
 
 
 def named(names: Sequence[str]) -> str:
     """As in "`a`, `b`, `c` and 9 more"."""
-    shown = [f"`{name}`" for name in names[:_MOST_NAMED]]
-    shown += [f"{len(names) - _MOST_NAMED:,} more"] if len(names) > _MOST_NAMED else []
+    count = len(names) if len(names) == _MOST_NAMED + 1 else _MOST_NAMED
+    shown = [f"`{name}`" for name in names[:count]]
+    shown += [f"{len(names) - count:,} more"] if len(names) > count else []
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 

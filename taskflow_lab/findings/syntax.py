@@ -1,4 +1,4 @@
-"""The learner's source as a tree, for what events cannot tell. Parsing is dear, so rules ask only on a lead."""
+"""The source as a tree, for what events cannot tell. Parsing is dear, so a rule asks only on a lead."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Syntax:
         queue: list[ast.AST] = [self.tree]
         for node in queue:
             self._by_type[type(node)].append(node)
-            for field in _child_fields(type(node)):
+            for field in _child_fields(node._fields) if type(node) is not ast.Constant else ():
                 value = getattr(node, field)
                 for child in value if type(value) is list else (value,):
                     if isinstance(child, ast.AST):
@@ -82,7 +82,8 @@ class Syntax:
     @functools.cached_property
     def _definitions(self) -> dict[tuple[int, str], list[Function]]:
         found: dict[tuple[int, str], list[Function]] = defaultdict(list)
-        for node in (*self.every(ast.FunctionDef), *self.every(ast.AsyncFunctionDef)):
+        named: list[Any] = [*self.every(ast.FunctionDef), *self.every(ast.AsyncFunctionDef)]
+        for node in named:
             found[min(each.lineno for each in (node, *node.decorator_list)), node.name].append(node)
         for anonymous in self.every(ast.Lambda):
             found[anonymous.lineno, "<lambda>"].append(anonymous)
@@ -106,12 +107,12 @@ class Syntax:
         stored = [(each.id, each) for each in self.every(ast.Name) if type(each.ctx) is ast.Store]
         parameters = [(each.arg, each) for each in self.every(ast.arg)]
         defined = [(each.name, each) for each in self.every(ast.FunctionDef)]
-        declarations = (*self.every(ast.Global), *self.every(ast.Nonlocal))
+        declarations: list[Any] = [*self.every(ast.Global), *self.every(ast.Nonlocal)]
         not_own = {(self.scope(each), name) for each in declarations for name in each.names}
         for name, node in (*stored, *parameters, *defined):
             if (key := (self.scope(node), name)) not in not_own:
                 found[key].append(node)
-        return found  # type: ignore[return-value]
+        return found
 
     def home(self, name: ast.Name) -> ast.AST:
         """The scope that owns the variable."""
@@ -127,9 +128,12 @@ class Syntax:
         return [self._assigned(each) for each in self._bindings.get((self.home(name), name.id), [])]
 
     def _assigned(self, target: ast.AST) -> ast.AST:
-        statement = self.parent[target]
-        is_assignment = isinstance(statement, ast.Assign | ast.AnnAssign | ast.NamedExpr)
-        return statement.value or target if is_assignment else target  # type: ignore[no-any-return]
+        above = self.parent[target]
+        if isinstance(above, ast.Tuple) and isinstance(values := self._assigned(above), ast.Tuple):
+            pairs: dict[ast.AST, ast.AST] = dict(zip(above.elts, values.elts, strict=False))
+            return pairs.get(target, target)
+        is_assignment = isinstance(above, ast.Assign | ast.AnnAssign | ast.NamedExpr)
+        return above.value or target if is_assignment else target
 
     def reads(self, name: str, home: ast.AST | None = None) -> list[ast.Name]:
         """Where a variable is read. With no `home`, any variable of that name."""
@@ -151,16 +155,21 @@ class Syntax:
 
 
 @functools.cache
-def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    return () if kind is ast.Constant else tuple(each for each in kind._fields if each not in _NOT_CHILDREN)
+def _child_fields(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for each in fields if each not in _NOT_CHILDREN)
 
 
 def _parse(source: Source) -> ast.Module:
     try:
         with warnings.catch_warnings(action="ignore"):  # Python gave them when it compiled the file
-            return ast.parse("\n".join(source.lines))
+            return ast.parse(text_of(source))
     except (SyntaxError, ValueError, RecursionError):  # the file was edited after it ran
         return ast.Module([], [])
+
+
+@functools.lru_cache(maxsize=16)
+def text_of(source: Source) -> str:
+    return "\n".join(source.lines)
 
 
 @functools.lru_cache(maxsize=16)

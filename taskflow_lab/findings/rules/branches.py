@@ -24,7 +24,7 @@ _PROVIDER_CHOICES = ("follow_task_ids_if_true", "follow_task_ids_if_false")
 def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
     joins: dict[str, tuple[AbstractOperator, str]] = {}
     for branch in evidence.tasks.values():
-        if len(branch.downstream_task_ids) < 2 or not (branch.is_placeholder or _is_branch(branch)):
+        if not _is_branch(branch):
             continue
         outcomes = [(chosen, *_follow(branch, chosen, evidence)) for chosen in _choices(branch, evidence)]
         for chosen, _, stuck in outcomes:
@@ -46,7 +46,8 @@ def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
             "join-after-branch",
             evidence.settings_of(task),
             f"`{join}` is where the arms of `{branch.task_id}` meet. When `{parent}` is skipped, the rule "
-            f"`{task.trigger_rule}` passes the skip on, so `{join}` is skipped although the chosen arm leads to it.",
+            f"`{task.trigger_rule}` passes the skip on, so `{join}` is skipped although the chosen arm "
+            "leads to it.",
             f'Give `{join}` `trigger_rule="none_failed_min_one_success"`.',
             task_id=join,
             event=skips.get(join) or evidence.created.get(join),
@@ -54,7 +55,9 @@ def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _is_branch(task: AbstractOperator) -> bool:
-    return issubclass(class_of(task), BaseBranchOperator)
+    if len(task.downstream_task_ids) < 2 or task.expands_over:
+        return False
+    return task.is_placeholder or issubclass(class_of(task), BaseBranchOperator)
 
 
 def _follow(
@@ -91,7 +94,7 @@ def _choices(branch: AbstractOperator, evidence: Evidence) -> list[list[str]]:
     if branch.is_placeholder:
         arguments = dict(branch.iter_arguments())
         answers = [arguments[name] for name in _PROVIDER_CHOICES if name in arguments]
-    elif not branch.is_mapped and (written := evidence.body[branch.task_id].entry("choose_branch")):
+    elif written := evidence.body[branch.task_id].entry("choose_branch"):
         for returned in written.returned():
             values = written.values(returned, branch)
             if values is None and not isinstance(returned, ast.JoinedStr):
@@ -118,12 +121,5 @@ def _task_ids(answer: Any, evidence: Evidence) -> list[str] | None:
 
 def _choice_made(branch: AbstractOperator, evidence: Evidence) -> list[str]:
     run = evidence.run
-    first = next(iter(run._instances_of(branch.task_id)), None) if run else None
-    row = (
-        run.xcom._get(run.dag_id, run.run_id, branch.task_id, first.map_index, SKIP_KEY)
-        if run and first
-        else None
-    )
-    if row is None or (branch.is_mapped and run and len(run._instances_of(branch.task_id)) > 1):
-        return []
-    return [task_id for task_id in row.value.get("followed", ()) if task_id in evidence.tasks]
+    row = run.xcom._get(run.dag_id, run.run_id, branch.task_id, -1, SKIP_KEY) if run else None
+    return [task_id for task_id in row.value.get("followed", ()) if task_id in evidence.tasks] if row else []

@@ -1,19 +1,15 @@
-"""A call to a `@task` function makes one task: no call, one call too many, or a call that comes too late."""
+"""It takes a call to make a task of a `@task` function. Here it is missing, or comes too late."""
 
 from __future__ import annotations
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from taskflow_lab.authoring.decorator import TaskDecoratorCollection
-from taskflow_lab.authoring.ids import split_suffix
 from taskflow_lab.authoring.node import AbstractOperator
-from taskflow_lab.authoring.references import Reference
 from taskflow_lab.findings.bodies import Body
 from taskflow_lab.findings.evidence import RECIPES, Evidence
-from taskflow_lab.findings.finding import Finding, found, named
+from taskflow_lab.findings.finding import Finding, found
 from taskflow_lab.findings.syntax import Syntax, syntax_of
 from taskflow_lab.trace.events import DecoratorCalled, FunctionDecorated, TaskMadeInsideTask
 from taskflow_lab.trace.spans import Span
@@ -66,86 +62,24 @@ def task_passed_uncalled(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def called_twice(evidence: Evidence) -> Iterator[Finding]:
-    suffixed = [task for task in evidence.tasks.values() if "__" in task.task_id and task.python_callable]
-    stems = [evidence.tasks.get(split_suffix(task.task_id)[0]) for task in suffixed]
-    alike = defaultdict(list)
-    for task in dict.fromkeys(filter(None, [*stems, *suffixed])):
-        if created := evidence.created.get(task.task_id):
-            stem = split_suffix(task.task_id)[0]
-            alike[stem, id(task.python_callable), created.arguments, created.settings].append(task)
-    for first, *others in alike.values():
-        twins = [each for each in others if _is_accidental_twin(first, each, evidence)]
-        if twins:
-            name = name_of(first.python_callable)
-            # After different parents, doing the same thing again may be just what was meant.
-            apart = all(_have_different_parents(first, each) for each in twins)
-            yield found(
-                "called-twice",
-                twins[0]._span,
-                f"`{name}` is called again with the same arguments. Every call makes a new task, so "
-                f"{named([each.task_id for each in (first, *twins)])} each do the work.",
-                f"Call it once, as in `result = {name}(...)`, and use `result` wherever it is needed. If "
-                "you do want it again, say so with `.override(task_id=...)`.",
-                severity="note" if apart else None,
-                **evidence.about(twins[0]),
-            )
-
-
-def _have_different_parents(one: AbstractOperator, other: AbstractOperator) -> bool:
-    parents, others = set(one.upstream_task_ids), set(other.upstream_task_ids)
-    return bool(parents and others) and parents != others
-
-
-def _is_accidental_twin(first: AbstractOperator, other: AbstractOperator, evidence: Evidence) -> bool:
-    if not _equal(dict(first.iter_arguments()), dict(other.iter_arguments())):
-        return False
-    if evidence.leads_to(first.task_id, other.task_id) or evidence.leads_to(other.task_id, first.task_id):
-        return False  # before and after something
-    if _have_different_parents(first, other):
-        return first._span != other._span
-    # Side by side with the same children, like two dice, they can only be meant as two.
-    same_children = set(first.downstream_task_ids) == set(other.downstream_task_ids)
-    same_parents = set(first.upstream_task_ids) == set(other.upstream_task_ids)
-    return not (same_children and same_parents) or (
-        first.multiple_outputs and bool(first.downstream_task_ids)
-    )
-
-
-def _equal(one: Any, other: Any) -> bool:
-    """Like `==`, but it calls none of the learner's code and leaves no event."""
-    if one is other or type(one) is not type(other):
-        return one is other
-    if isinstance(one, Reference):
-        return one._same_as(other)
-    if type(one) is dict:
-        return _equal(list(one.items()), list(other.items()))
-    if type(one) in (list, tuple):
-        return len(one) == len(other) and all(map(_equal, one, other))
-    return type(one) in (str, int, float, bytes) and one == other
-
-
 def task_inside_task(evidence: Evidence) -> Iterator[Finding]:
-    seen = {
-        (event.task_id, event.span and event.span.line): event for event in evidence.of(TaskMadeInsideTask)
-    }
-    made: dict[tuple[str, int | None], tuple[str, Span | None]] = {}
+    seen = {(each.task_id, each.function): each for each in evidence.of(TaskMadeInsideTask)}
+    made = {(task_id, name): event.span for (task_id, name), event in seen.items()}
     for body, tasks in evidence.users.items():
-        calls = list(_tasks_made_in(body))
+        calls = dict(_tasks_made_in(body))
         if isinstance(tasks[0].python_callable, RECIPES):
-            calls.append((name_of(tasks[0].python_callable.function), tasks[0]._span))
-        made |= {(task.task_id, span and span.line): (name, span) for name, span in calls for task in tasks}
-    made = {place: (event.function, event.span) for place, event in seen.items()} | made
-    for (task_id, line), (name, span) in made.items():
+            calls[name_of(tasks[0].python_callable.function)] = tasks[0]._span
+        made |= {(task.task_id, name): span for name, span in calls.items() for task in tasks}
+    for (task_id, name), span in made.items():
         yield found(
             "task-inside-task",
             span,
-            f"`{task_id}` calls `{name}` while it runs. That call only describes a task, and by then the graph "
-            "is closed, so the work is never done.",
+            f"`{task_id}` calls `{name}` while it runs. That call only describes a task, and by then the "
+            "graph is closed, so the work is never done.",
             f"Call `{name}` in the DAG, with `.expand(...)` for one instance per item. To run it as part of "
             f"`{task_id}`, make it a plain function.",
             task_id=task_id,
-            event=seen.get((task_id, line)) or evidence.created.get(task_id),
+            event=seen.get((task_id, name)) or evidence.created.get(task_id),
         )
 
 

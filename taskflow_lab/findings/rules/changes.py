@@ -19,17 +19,17 @@ def loop_variable_closure(evidence: Evidence) -> Iterator[Finding]:
     changes = [each for each in _changes(evidence) if each.held_as == "variable" and each.how != "grew"]
     set_by_tasks = names_written(evidence) if changes else set()
     for event in changes:
-        if event.before in _BLANKS or event.name in set_by_tasks or event.after.startswith("XComArg("):
+        if event.name in set_by_tasks or event.after.startswith("XComArg("):
             continue
-        if event.how == "overwritten" and not _is_in_a_series(event, evidence):
+        if (event.how == "overwritten" or event.before in _BLANKS) and not _is_in_a_series(event, evidence):
             continue
         yield found(
             "loop-variable-closure",
             _where_read(event, evidence),
             f"`{event.task_id}` reads `{event.name}` when it runs, and not when it is made. It was "
             f"{quoted(event.before)} then, but by the end of the file it is {quoted(event.after)}.",
-            f"Pass {'`' + event.name + '`' if event.how == 'rebound' else 'a copy'} to the task as an argument, "
-            "which fixes the value at the call.",
+            f"Pass {'`' + event.name + '`' if event.how == 'rebound' else 'a copy'} to the task as an "
+            "argument, which fixes the value at the call.",
             task_id=event.task_id,
             event=event,
         )
@@ -76,7 +76,8 @@ def shared_argument(evidence: Evidence) -> Iterator[Finding]:
             event.span,
             f"What `{event.task_id}` was given as `{event.name}` was changed afterwards. "
             f"{was if event.before != event.after else ''}A task keeps the object itself, and not a copy.",
-            "Give each task an object of its own, as in `{**settings, key: value}` or `copy.deepcopy(settings)`.",
+            "Give each task an object of its own, as in `{**settings, key: value}` or "
+            "`copy.deepcopy(settings)`.",
             task_id=event.task_id,
             event=event,
         )

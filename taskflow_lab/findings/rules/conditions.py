@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
+from typing import Any
 
+from taskflow_lab.authoring.decorator import DecoratedOperator
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, quoted
-from taskflow_lab.findings.syntax import Syntax, is_none, last_name, syntax_of
+from taskflow_lab.findings.syntax import Syntax, is_none, last_name, syntax_of, text_of
 from taskflow_lab.trace.events import ReferenceUsed
 from taskflow_lab.trace.spans import Span
 
@@ -18,37 +21,57 @@ SUBJECTS = {
 }
 # Comparing with one of these asks which task it is, and not what it will return.
 _NOT_VALUES = ("None", "XComArg(", "<Task", "<Mapped", "<DagParam")
+_IS_A_CONSTANT = re.compile(r" is (?:not )?(?:True|False|None)\b")
 _WIRING_CALLS = ("set_upstream", "set_downstream", "chain", "chain_linear", "cross_downstream", "append")
 
 
 def if_on_result(evidence: Evidence) -> Iterator[Finding]:
-    while_running = set(map(id, evidence.run.trace)) if evidence.run and evidence.of(ReferenceUsed) else ()
-    judged: set[tuple[Span | None, str]] = set()
-    for event in evidence.of(ReferenceUsed):
-        if event.how not in ("tested", "compared") or id(event) in while_running:
+    # A loop asks the same question many times, and each place needs judging only once.
+    asked = {
+        (each.span, each.how): each
+        for each in reversed(evidence.of(ReferenceUsed))
+        if each.how == "tested" or (each.how == "compared" and _compares_a_value(each))
+    }
+    for event in asked.values():
+        if id(event) not in evidence.step:  # in a running task, which is another mistake
             continue
-        if (event.span, event.detail) in judged and event.span not in _made_at(event, evidence):
-            continue
-        judged.add((event.span, event.detail))
-        span = event.span
+        subject, span = SUBJECTS[event.kind].format(event.name), event.span
         if event.how == "compared":
-            if event.detail.startswith(_NOT_VALUES) and not _compares_two_results(event):
-                continue
-            did, outcome = f"compares {{}} with {quoted(event.detail)}", "is never equal to a value"
+            did, outcome = f"compares {subject} with {quoted(event.detail)}", "is never equal to a value"
+        elif span is None or (span := _value_tested(span, _made_at(event, evidence))):
+            did, outcome = f"tests {subject}", "is always true"
         else:
-            did, outcome = "tests {}", "is always true"
-            if span and not (span := _value_tested(span, _made_at(event, evidence))):
-                continue
-        yield found(
-            "if-on-result",
-            span,
-            f"This {did.replace('{}', SUBJECTS[event.kind].format(event.name), 1)} while the file is being "
-            f"parsed. There is no value yet, only a reference, which {outcome}. So every run takes the same path.",
-            "Decide at run time: pass it to a `@task.short_circuit` or `@task.branch` task, and put that task "
-            "upstream of the work.",
-            task_id=event.name if event.kind == "result" else None,
-            event=event,
-        )
+            continue
+        task_id = event.name if event.kind == "result" else None
+        yield _finding(span, did, outcome, task_id=task_id, event=event)
+
+
+def is_on_result(evidence: Evidence) -> Iterator[Finding]:
+    """`is` never asks the object, so it leaves no event."""
+    for source in evidence.sources:
+        if not _IS_A_CONSTANT.search(text_of(source)):
+            continue
+        syntax = syntax_of(source)
+        made = {task._span: task for task in evidence.tasks.values() if isinstance(task, DecoratedOperator)}
+        for node in syntax.every(ast.Compare):
+            if isinstance(node.ops[0], ast.Is | ast.IsNot) and isinstance(node.comparators[0], ast.Constant):
+                origins = _origins(node.left, syntax)
+                if len(origins) == 1 and (task := made.get(syntax.span(origins[0]))):
+                    constant = ast.unparse(node.comparators[0])
+                    did = f"asks whether the result of `{task.task_id}` is {constant}"
+                    yield _finding(syntax.span(node), did, f"is never {constant}", **evidence.about(task))
+
+
+def _finding(span: Span | None, did: str, outcome: str, **about: Any) -> Finding:
+    return found(
+        "if-on-result",
+        span,
+        f"This {did} while the file is being parsed. There is no value yet, only a reference, which "
+        f"{outcome}. So every run takes the same path.",
+        "Decide at run time: pass it to a `@task.short_circuit` or `@task.branch` task, and put that task "
+        "upstream of the work.",
+        **about,
+    )
 
 
 def _made_at(event: ReferenceUsed, evidence: Evidence) -> list[Span]:
@@ -56,10 +79,10 @@ def _made_at(event: ReferenceUsed, evidence: Evidence) -> list[Span]:
     return [task._span] if task and task._span else []
 
 
-def _compares_two_results(event: ReferenceUsed) -> bool:
-    """`count_source() == count_target()`, as against `each != last` or `each in tasks`."""
+def _compares_a_value(event: ReferenceUsed) -> bool:
+    """`count_source() == count_target()` does too, as against `each != last` or `each in tasks`."""
     if not event.span or not event.detail.startswith("XComArg("):
-        return False
+        return not event.detail.startswith(_NOT_VALUES)
     syntax = syntax_of(event.span.source)
     node = syntax.at(event.span)
     if not isinstance(node, ast.Compare) or not isinstance(node.ops[0], ast.Eq | ast.NotEq):
@@ -113,18 +136,7 @@ def _may_be_absent(node: ast.AST, syntax: Syntax) -> bool:
                 return True
             case ast.Call() as call if last_name(call) in ("get", "filter", "getattr", "next"):
                 return True
-            case ast.Name() as target if is_none(_unpacked_into(target, syntax)):
-                return True
     return False
-
-
-def _unpacked_into(target: ast.Name, syntax: Syntax) -> ast.AST | None:
-    """What `first, previous = None, None` gives to one of its names."""
-    targets = syntax.parent[target]
-    values = getattr(syntax.parent.get(targets), "value", None)
-    if isinstance(targets, ast.Tuple) and isinstance(values, ast.Tuple):
-        return dict(zip(targets.elts, values.elts, strict=False)).get(target)
-    return None
 
 
 def _is_dag_argument(origin: ast.AST, syntax: Syntax) -> bool:

@@ -15,6 +15,7 @@ from taskflow_lab.loading.dag_file import _last_edge_of
 from taskflow_lab.trace.events import BuildFailed, ReferenceUsed
 
 _REFERENCE = re.compile(r"XComArg|DagParam|MappedArgument|task_instance\.xcom_pull\(task_ids=.*dag_id=")
+_MAPPED_KEY = re.compile(r"(?:cannot map over XCom with custom key|Only a whole return value.*XCom) '(.*?)'")
 _CURES = {
     "DagFileError": "Name a Python file that exists.",
     "SyntaxError": "Correct the Python on this line.",
@@ -87,13 +88,14 @@ def _not_called(failure: BuildFailed, use: ReferenceUsed | None) -> Said:
 
 
 def _expand_over_key(failure: BuildFailed, use: ReferenceUsed | None) -> Said:
-    if not (match := re.match(r"cannot map over XCom with custom key (.+) of task '(.+)':", failure.message)):
+    if not (match := _MAPPED_KEY.match(failure.message)):
         return None
     return (
         "expand-over-key",
-        f"This expands over the key {match[1]} of `{match[2]}`. Airflow can only map over a task's whole "
-        "return value, because that is the only one whose length it records.",
-        "Return the list from a task of its own, which can take the key as its argument, and expand over that.",
+        f"This maps over the key `{match[1]}` of a result. Airflow can only map over a task's whole return "
+        "value, because that is the only one whose length it records.",
+        "Return the list from a task of its own, which can take the key as its argument, and expand over "
+        "that.",
     )
 
 
@@ -104,7 +106,12 @@ def _iterated(failure: BuildFailed, use: ReferenceUsed | None) -> Said:
     if not (iterated or by_position):
         return None
     if not use and "XComArg" not in failure.message:
-        return None
+        return (
+            "loop-over-result",
+            "This goes through an argument of a `@dag` function or an expanded group. While the file is "
+            "being parsed that is only a reference, and it gets its value at run time.",
+            "Return it from a task and use `.expand(...)` over that, or loop over a plain constant.",
+        )
     subject = f"the result of `{use.name}`" if use else "a task's result"
     if by_position or _is_unpacking(failure):
         return (

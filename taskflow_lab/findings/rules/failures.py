@@ -7,10 +7,10 @@ import dis
 from collections.abc import Iterator
 
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.references import producers_in
 from taskflow_lab.authoring.task_code import mentions
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found
-from taskflow_lab.findings.syntax import last_name
 from taskflow_lab.runtime.ending import deciding_tasks
 from taskflow_lab.states import DagRunState, TriggerRule
 from taskflow_lab.states import TaskInstanceState as State
@@ -39,28 +39,40 @@ def cleanup_hides_failure(evidence: Evidence) -> Iterator[Finding]:
     reported = _reported(evidence)
     failed = _failures(evidence, reported) if is_green or not run else {}
     for task in suspects:
-        parents = [each.task_id for each in task.upstream_list if not each.is_teardown]
-        hidden = [parent for parent in parents if parent not in reported]
-        culprit = next((failed[parent] for parent in (parents if run else hidden) if parent in failed), None)
-        if not culprit and not hidden:
-            continue
-        if culprit:
-            outcome = f"The run {'ended' if run else 'will end'} in success although `{culprit}` {'failed' if run else 'always raises'}."
-        else:
+        parents = [each for each in task.upstream_list if not each.is_teardown]
+        hidden = [each.task_id for each in parents if each.task_id not in reported]
+        looked_at = [each.task_id for each in parents] if run else hidden
+        culprit = next((failed[each] for each in looked_at if each in failed), None)
+        if _collects_survivors(task):
+            culprit = None
+        if culprit and run:
+            outcome = f"The run ended in success although `{culprit}` failed."
+        elif culprit:
+            outcome = f"The run will end in success although `{culprit}` always raises."
+        elif hidden:
             outcome = f"If `{hidden[0]}` fails, the run can still end in success."
+        else:
+            continue
+        fix = "add a last task that needs the work to succeed."
+        if task.trigger_rule == TriggerRule.ONE_FAILED:
+            fix = f"Have `{task.task_id}` raise once it has done its work, or {fix}"
+        else:
+            fix = f"If `{task.task_id}` cleans up, use `.as_teardown()` in place of the rule. Otherwise {fix}"
         yield found(
             "cleanup-hides-failure",
             evidence.settings_of(task),
             f"{outcome} Only the last tasks decide a run's state, and with the rule `{task.trigger_rule}`, "
             f"`{task.task_id}` does not pass the failure on to them.",
-            f"Have `{task.task_id}` raise once it has done its work, or add a last task that needs the work to succeed."
-            if task.trigger_rule == TriggerRule.ONE_FAILED
-            else f"If `{task.task_id}` cleans up, use `.as_teardown()` in place of the rule: a teardown runs "
-            "regardless and does not decide the run. Or add a last task that needs the work to succeed.",
+            fix,
             task_id=task.task_id,
             event=evidence.of(RunFinished)[-1] if run and culprit else evidence.created.get(task.task_id),
             severity=None if culprit else "note",
         )
+
+
+def _collects_survivors(task: AbstractOperator) -> bool:
+    """Taking the results of a mapped task, whichever of its instances succeeded, is done on purpose."""
+    return any(each.expands_over for _, value in task.iter_arguments() for each, _ in producers_in(value))
 
 
 def _reported(evidence: Evidence) -> set[str]:
@@ -102,6 +114,5 @@ def _always_raises(task: AbstractOperator, evidence: Evidence) -> bool:
     written = evidence.body[task.task_id].entry() if _may_raise(task, evidence) else None
     if written is None or isinstance(written.node, ast.Lambda) or written.every(ast.Return):
         return False
-    raised = [last_name(each.exc) for each in written.every(ast.Raise)]
-    is_plain = task.python_callable is written.function and "AirflowSkipException" not in raised
+    is_plain = task.python_callable is written.function and "AirflowSkipException" not in written.body.names
     return is_plain and isinstance(written.node.body[-1], ast.Raise)

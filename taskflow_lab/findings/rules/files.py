@@ -43,7 +43,11 @@ def _is_called_on_a_condition(syntax: Syntax, name: str) -> bool:
     """As under `if ENV == "prod":`. But Airflow never parses a file as `__main__`."""
     for use in syntax.reads(name):
         guards = [each for each in syntax.around(use) if isinstance(each, ast.If | ast.IfExp | ast.For)]
-        if guards and not any("__name__" in ast.unparse(getattr(each, "test", use)) for each in guards):
+        if (
+            guards
+            and isinstance(syntax.parent[use], ast.Call)
+            and not any("__name__" in ast.unparse(getattr(each, "test", use)) for each in guards)
+        ):
             return True
     return False
 
@@ -71,7 +75,8 @@ def _task_in_no_dag(parsed: ParsedFile, outside: Events) -> Iterator[Finding]:
         yield found(
             "task-in-no-dag",
             event.span,
-            f"`{event.task_id}` was made while no DAG was open, and no edge brought it into one. It will never run.",
+            f"`{event.task_id}` was made while no DAG was open, and no edge brought it into one. It will "
+            "never run.",
             "Make it inside `with DAG(...):` or the `@dag` function, or pass it `dag=`.",
             event=event,
         )
@@ -89,7 +94,8 @@ def _no_dag(parsed: ParsedFile) -> Iterator[Finding]:
                 yield found(
                     "dag-not-called",
                     span and span.first_line(),
-                    f"This file makes no DAG. `{function.name}` could, but parsing the file does not call it.",
+                    f"This file makes no DAG. `{function.name}` could, but parsing the file does not call "
+                    "it.",
                     f"Call `{function.name}` at the top level of the file.",
                 )
                 return

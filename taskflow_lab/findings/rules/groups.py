@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from itertools import islice
 
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, named
@@ -15,54 +15,59 @@ _MEANT_FOR_THE_TASK = ("argument", "expand", "with", "as_teardown")
 
 
 def group_returns_task(evidence: Evidence) -> Iterator[Finding]:
-    returned_by = defaultdict(list)
-    for event in evidence.of(GroupReturned):
-        for task_id in event.task_ids:
-            returned_by[task_id].append(event)
+    calls = [each for each in evidence.of(GroupReturned) if each.task_ids]
+    edges: dict[str, list[EdgeWired]] = defaultdict(list)
+    for edge in evidence.of(EdgeWired) if calls else ():
+        if edge.via not in _MEANT_FOR_THE_TASK:
+            edges[edge.upstream].append(edge)
+            edges[edge.downstream].append(edge)
+    for call in calls:
+        for edge, inner, outcome in islice(_partial_edges(call, edges, evidence), 1):
+            yield found(
+                "group-returns-task",
+                edge.span,
+                f"A group function gives back what it returns, so this edge touches `{inner}` alone, and not "
+                f"the whole group `{call.group_id}`. {outcome}.",
+                "Return nothing from the function, and its call gives the whole group. If you need the "
+                "result too, use `with TaskGroup(...) as group:` and wire `group`.",
+                task_id=inner,
+                event=edge,
+            )
 
-    @cache
-    def members(group_id: str) -> tuple[set[str], list[str], list[str]]:
-        group = evidence.dag.task_group_dict[group_id]
-        roots, leaves = ([task.task_id for task in ends] for ends in (group.roots, group.leaves))
-        return {task.task_id for task in group}, roots, leaves
 
-    reported: set[str] = set()
-    for edge in evidence.of(EdgeWired) if returned_by else ():
-        if edge.via in _MEANT_FOR_THE_TASK:
+def _partial_edges(
+    call: GroupReturned, edges: dict[str, list[EdgeWired]], evidence: Evidence
+) -> Iterator[tuple[EdgeWired, str, str]]:
+    """Each edge from outside that leaves part of the group out, with its task inside and what follows."""
+    later = [
+        (edge, inner)
+        for inner in call.task_ids
+        for edge in edges[inner]
+        if not _is_inside_call(edge, call, evidence)
+    ]
+    if not later:
+        return
+    group = evidence.dag.task_group_dict[call.group_id]
+    inside = {task.task_id for task in group}
+    roots, leaves = (dict.fromkeys(task.task_id for task in ends) for ends in (group.roots, group.leaves))
+    # A function that itself puts a first task after something has said when that task starts.
+    unplaced = [
+        root
+        for root in roots
+        if not any(edge.downstream == root and _is_inside_call(edge, call, evidence) for edge in edges[root])
+    ]
+    returns_one = len(call.task_ids) == 1
+    for edge, inner in later:
+        outer = edge.upstream if edge.downstream == inner else edge.downstream
+        if outer in inside or inner not in inside:
             continue
-        for inner, outer, is_into in (
-            (edge.downstream, edge.upstream, True),
-            (edge.upstream, edge.downstream, False),
-        ):
-            for event in returned_by.get(inner, ()):
-                inside, roots, leaves = members(event.group_id)
-                if (
-                    outer in inside
-                    or inner not in inside
-                    or event.group_id in reported
-                    or _is_inside_call(edge, event, evidence)
-                ):
-                    continue
-                if is_into and not (inner in roots and len(event.task_ids) > 1):
-                    missed = [each for each in roots if not evidence.leads_to(outer, each)]
-                    outcome = f"{named(missed)} may start before `{outer}` has finished"
-                elif not is_into and inner not in leaves and len(event.task_ids) == 1:
-                    missed = [each for each in leaves if not evidence.leads_to(each, outer)]
-                    outcome = f"`{outer}` does not wait for {named(missed)}"
-                else:
-                    continue
-                if missed:
-                    reported.add(event.group_id)
-                    yield found(
-                        "group-returns-task",
-                        edge.span,
-                        f"A group function gives back what it returns, so this edge goes {'to' if is_into else 'from'} "
-                        f"`{inner}` alone, and not the group `{event.group_id}`. {outcome}.",
-                        "Return nothing from the function, and its call gives the whole group. If you need the "
-                        "result too, use `with TaskGroup(...) as group:` and wire `group`.",
-                        task_id=inner,
-                        event=edge,
-                    )
+        if edge.downstream == inner and (returns_one or inner not in roots):
+            if missed := [each for each in unplaced if not evidence.leads_to(outer, each)]:
+                yield edge, inner, f"{named(missed)} may start before `{outer}` has finished"
+        elif edge.upstream == inner and returns_one and inner not in leaves:
+            missed = [each for each in leaves if not evidence.leads_to(each, outer)]
+            if missed:
+                yield edge, inner, f"`{outer}` does not wait for {named(missed)}"
 
 
 def _is_inside_call(edge: EdgeWired, returned: GroupReturned, evidence: Evidence) -> bool:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Iterator
 
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.xcom_arg import RETURN_KEY, PlainXComArg
 from taskflow_lab.findings.evidence import Evidence, class_of
 from taskflow_lab.findings.finding import Finding, found, named, quoted
+from taskflow_lab.findings.syntax import argument, last_name
 from taskflow_lab.operators.branch import SKIP_KEY
-from taskflow_lab.trace.events import ReferenceUsed, XComPulled
+from taskflow_lab.trace.events import ReferenceUsed, XComPulled, XComPushed
 
 # Code that can get at its task instance can push anything, also through a library.
 _WAYS_TO_PUSH = frozenset({"xcom_push", "get_current_context", "execute", "ti", "task_instance"})
@@ -24,7 +26,7 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
         for each in evidence.of(XComPulled)
         if each.value is None and each.via == "argument"
     }
-    judged = set()
+    judged, pushers = set(), Pushers(evidence)
     for task, _, value in evidence.held:
         if not isinstance(value, PlainXComArg) or value.key in (RETURN_KEY, SKIP_KEY):
             continue
@@ -33,28 +35,30 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
             continue
         judged.add(row)
         event = indexed.get(row) or evidence.created.get(task.task_id)
-        span = event and event.span
+        span = event.span if event else None
         seen_missing = row in missed and evidence.did_its_work(producer.task_id)
-        if not (seen_missing or _only_returns(producer, evidence)):
+        keys = returned_keys(producer, evidence)
+        is_only_returned = key in (keys or ()) and not pushers.may_push(producer.task_id, key)
+        if not (seen_missing or is_only_returned or _only_returns(producer, evidence)):
             continue
         if not producer.multiple_outputs:
             yield found(
                 "key-of-plain-dict",
                 span,
-                f"{quoted(f'[{key!r}]')} names an XCom of `{producer.task_id}`. It does not look inside what that "
-                f"task returns, which is stored whole as `return_value`. So `{task.task_id}` fails with XComNotFound.",
-                f"Give `{producer.task_id}` `multiple_outputs=True`, or pass the whole result and pick the key "
-                f"inside `{task.task_id}`.",
+                f"{quoted(f'[{key!r}]')} names an XCom of `{producer.task_id}`. It does not look inside "
+                "what that task returns, which is stored whole as `return_value`. No such XCom is pushed, "
+                f"so `{task.task_id}` cannot be given it.",
+                f"Give `{producer.task_id}` `multiple_outputs=True`, or pass the whole result and pick the "
+                f"key inside `{task.task_id}`.",
                 task_id=task.task_id,
                 event=event,
             )
-            continue
-        keys = returned_keys(producer, evidence)
-        if seen_missing if keys is None else key not in keys:
+        elif seen_missing if keys is None else key not in keys:
             yield found(
                 "key-never-pushed",
                 span,
-                f"`{producer.task_id}` returns no key {quoted(key)}, so `{task.task_id}` is given None without a word.",
+                f"`{producer.task_id}` returns no key {quoted(key)}, so `{task.task_id}` is given None "
+                "without a word.",
                 f"Use one of its keys: {named(keys)}." if keys else "Check the key's spelling.",
                 task_id=task.task_id,
                 event=event,
@@ -86,3 +90,43 @@ def returned_keys(task: AbstractOperator, evidence: Evidence) -> list[str] | Non
             return None
         keys += [getattr(key, "value", None) for key in returned.keys]
     return list(dict.fromkeys(map(str, keys))) if keys and all(type(key) is str for key in keys) else None
+
+
+class Pushers:
+    """Who pushes which key, by the run and by the code. The key None stands for one that cannot be read."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self.evidence = evidence
+
+    def may_push(self, task_id: str, key: str | None) -> bool:
+        return any(task_id in self.by_key.get(each, ()) for each in (key, None))
+
+    @functools.cached_property
+    def by_key(self) -> dict[str | None, dict[str, None]]:
+        pushes: list[tuple[str | None, str]] = [
+            (each.key, each.task_id) for each in self.evidence.of(XComPushed) if each.via != "return"
+        ]
+        for body, tasks in self.evidence.users.items():
+            for written in body.written("xcom_push"):
+                keys = [
+                    argument(call, 0, "key")
+                    for call in written.every(ast.Call)
+                    if last_name(call) == "xcom_push"
+                ]
+                for task in tasks:
+                    values = [
+                        value for key in keys for value in (key and written.values(key, task)) or [None]
+                    ]
+                    pushes += [(value if type(value) is str else None, task.task_id) for value in values]
+        by_key: dict[str | None, dict[str, None]] = {}
+        for key, task_id in pushes:
+            by_key.setdefault(key, {})[task_id] = None
+        return by_key
+
+    @functools.cached_property
+    def returned(self) -> dict[str, str]:
+        return {each.task_id: each.value for each in self.evidence.of(XComPushed) if each.via == "return"}
+
+    @functools.cached_property
+    def by_label(self) -> dict[str, str]:
+        return {task_id.rpartition(".")[2]: task_id for task_id in reversed(self.evidence.tasks)}

@@ -7,11 +7,11 @@ import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, named, quoted
-from taskflow_lab.findings.rules.templates import text_of
-from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of
+from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of, text_of
 from taskflow_lab.trace.events import DagCreated, StateChanged, TaskRaised, XComPushed
 from taskflow_lab.trace.spans import Source, Span
 
@@ -20,6 +20,7 @@ _CLOCKS = ("now", "utcnow", "today", "yesterday", "days_ago")
 _MENTIONS_A_CLOCK = re.compile(rf"(?:{'|'.join(_CLOCKS)})\(")
 _SUPPLY = "`--result TASK=JSON` or `--fail TASK`, or with `dag.test(supply={...})`"
 _DEEPEST = 3
+_RECENT = timedelta(days=31)
 
 
 def start_date_from_clock(evidence: Evidence) -> Iterator[Finding]:
@@ -29,17 +30,22 @@ def start_date_from_clock(evidence: Evidence) -> Iterator[Finding]:
     if not dates:
         return
     spans = [span for source in evidence.sources for span in _start_dates_from_clock(source)]
-    if dag._span and "start_date" in dag._given:  # another DAG of the file may be the one with the clock
-        spans = [span for span in spans if dag._span.line <= span.line <= dag._span.end_line] or spans * (
-            "start_date" not in dag._span.text and len(dag._parse.started if dag._parse else "") <= 1
-        )
+    # Another DAG of the file may be the one with the clock.
+    if dag._span and "start_date" in dag._given and dag._parse and len(dag._parse.started) > 1:
+        is_recent = abs(dates[0] - datetime.now(UTC)) < _RECENT
+        spans = [
+            span for span in spans if dag._span.line <= span.line <= dag._span.end_line
+        ] or spans * is_recent
     # A helper module may hold the default_args, but nobody writes microseconds by hand.
-    for span in spans or [dag._span] * bool(dates[0].microsecond):
+    if not spans and dates[0].microsecond and dag._span:
+        spans = [dag._span]
+    for span in spans:
         yield found(
             "start-date-from-clock",
             span,
-            "This `start_date` comes from the clock, so it moves each time that the file is parsed. A schedule "
-            "that waits for an interval to end may never come due, and past runs cannot be reproduced.",
+            "This `start_date` comes from the clock, so it moves each time that the file is parsed. A "
+            "schedule that waits for an interval to end may never come due, and past runs cannot be "
+            "reproduced.",
             'Write a fixed date, as in `pendulum.datetime(2024, 1, 1, tz="UTC")`.',
             event=evidence.of(DagCreated)[0],
         )
@@ -79,13 +85,12 @@ def placeholder(evidence: Evidence) -> Iterator[Finding]:
         if task.is_placeholder:
             by_class[task.task_type].append(task)
     for name, tasks in by_class.items():
-        decides = "Branch" in name or "ShortCircuit" in name
+        branching = " It skips nothing." if "Branch" in name or "ShortCircuit" in name else ""
         yield found(
             "placeholder",
             tasks[0]._span,
-            f"The lab does not have `{name}`, so {named([task.task_id for task in tasks])} "
-            f"{'is a placeholder' if len(tasks) == 1 else 'are placeholders'}: the right id and edges, but no work "
-            f"is done and nothing is pushed.{' No task after it is skipped.' * decides}",
+            f"The lab lacks `{name}`. A placeholder that does no work stands in for "
+            f"{named([task.task_id for task in tasks])}.{branching}",
             f"Nothing needs fixing. To try a result or a failure, give it with {_SUPPLY}.",
             **evidence.about(tasks[0]),
         )
@@ -97,8 +102,8 @@ def large_xcom(evidence: Evidence) -> Iterator[Finding]:
             yield found(
                 "large-xcom",
                 event.span and event.span.first_line(),
-                f"`{event.task_id}` pushed {event.size:,} bytes as {quoted(event.key)}. By default every XCom is a "
-                "row in Airflow's own database, which is not meant for data.",
+                f"`{event.task_id}` pushed {event.size:,} bytes as {quoted(event.key)}. By default every "
+                "XCom is a row in Airflow's own database, which is not meant for data.",
                 "Write the data to a file or a table, and pass on its name.",
                 task_id=event.task_id,
                 event=event,
@@ -111,7 +116,8 @@ def not_really_run(evidence: Evidence) -> Iterator[Finding]:
             yield found(
                 "supplied-result",
                 evidence.tasks[change.task_id]._span,
-                f"`{change.task_id}` did not run: its {'failure' if change.cause.detail else 'result'} was supplied.",
+                f"`{change.task_id}` did not run: its {'failure' if change.cause.detail else 'result'} was "
+                "supplied.",
                 "Nothing needs fixing. Supply nothing for it, and it will run.",
                 task_id=change.task_id,
                 event=change,
@@ -121,9 +127,10 @@ def not_really_run(evidence: Evidence) -> Iterator[Finding]:
             yield found(
                 "not-modelled",
                 event.span,
-                f"`{event.task_id}` failed on a limit of the lab, and might not on real Airflow: "
-                f"{event.message.partition(' is not modelled')[0].rstrip(',')} is not modelled.",
-                f"To see the rest of the run, give the task's result with {_SUPPLY}.",
+                f"`{event.task_id}` failed on a limit of the lab, and might not on real Airflow. "
+                f"{event.message.partition(' by taskflow_lab')[0]}.",
+                "To see the rest of the run, give the task's result with `--result TASK=JSON`, or with "
+                "`dag.test(supply={...})`.",
                 task_id=event.task_id,
                 event=event,
             )

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.old_spellings import OPERATOR_ARGUMENTS
 from taskflow_lab.authoring.task_code import mentions
 from taskflow_lab.findings.bodies import Body
 from taskflow_lab.findings.evidence import Events, Evidence
@@ -37,14 +38,19 @@ _REMOVED_KEY = re.compile(rf"(?<![\w.'\"])({'|'.join(REMOVED_CONTEXT_KEYS)})\b(?
 
 # Airflow 3.2.1 forwards these old modules of operators, sensors and hooks. It has no others there.
 _FORWARDED = {
-    "operators": "bash branch datetime email empty generic_transfer latest_only python smooth trigger_dagrun weekday",
+    "operators": """bash branch datetime email empty generic_transfer latest_only python smooth
+        trigger_dagrun weekday""",
     "sensors": "base bash date_time external_task filesystem python time_delta time_sensor weekday",
     "hooks": "base filesystem package_index subprocess",
     "contrib": "",
 }
-_GONE = frozenset(
-    f"airflow.utils.{name}"
-    for name in ["dates.days_ago", "decorators.apply_defaults", "edgemodifier.EdgeModifier", "helpers.chain", "helpers.cross_downstream", "template.literal"]
+_GONE = (
+    "airflow.utils.dates.days_ago",
+    "airflow.utils.decorators.apply_defaults",
+    "airflow.utils.edgemodifier.EdgeModifier",
+    "airflow.utils.helpers.chain",
+    "airflow.utils.helpers.cross_downstream",
+    "airflow.utils.template.literal",
 )
 _INSTEAD = {
     "days_ago": "Write a fixed date.",
@@ -60,17 +66,32 @@ def is_rejected(module: str, name: str) -> bool:
 
 
 def old_spellings(events: Events) -> Iterator[Finding]:
-    imports, arguments = defaultdict(list), {}
+    imports = defaultdict(list)
+    arguments: dict[tuple[str, Span | None], tuple[OldSpellingUsed, Span | None]] = {}
     for event in events.of(OldSpellingUsed):
         if event.kind == "import":
             imports[event.span].append(event)
         else:
             span = line_with(event.old.partition("=")[0], event.span)
-            is_default = span is not None and span is event.span
-            # One entry of default_args gives an event for every task.
-            arguments.setdefault((event.old, None if is_default else span), (event, span, is_default))
+            # What is not written in the call, as with default_args, gives an event for every task.
+            arguments.setdefault((event.old, None if span is event.span else span), (event, span))
     yield from map(_old_import, imports.values())
-    yield from (_old_argument(*each) for each in arguments.values())
+    for event, span in arguments.values():
+        message = f"Airflow 3.2.1 rejects `{event.old}`. The lab reads it as it was meant."
+        yield found("old-argument", span, message, _in_place_of(event.new), event=event)
+
+
+def old_defaults(evidence: Evidence) -> Iterator[Finding]:
+    for old, new in OPERATOR_ARGUMENTS.items():
+        if old in evidence.dag.default_args and (made_at := evidence.dag._span):
+            above = Span(made_at.source, 1, 0, made_at.end_line, made_at.end_column)
+            entry = line_with(old, above)
+            message = f"Airflow 3.2.1 no longer has `{old}`, and ignores it in `default_args`."
+            yield found("old-argument", made_at if entry is above else entry, message, _in_place_of(new))
+
+
+def _in_place_of(new: str) -> str:
+    return f"Write `{new}`." if new else "Delete it."
 
 
 def _old_import(events: list[OldSpellingUsed]) -> Finding:
@@ -87,31 +108,10 @@ def _old_import(events: list[OldSpellingUsed]) -> Finding:
             advice.append(_INSTEAD.get(name, f"Nothing took the place of `{name}`."))
     advice[:0] = [f"Write `{home} import {', '.join(dict.fromkeys(new))}`." for home, new in homes.items()]
     if rejected:
-        message = (
-            f"Airflow 3.2.1 rejects this import of {named(rejected)} from `{module}`. The lab accepts it."
-        )
+        message = f"Airflow 3.2.1 rejects this import of {named(rejected)}. The lab accepts it."
     else:
-        message = (
-            f"`{module}` is where {named(names)} lived before Airflow 3. Version 3.2.1 still accepts it."
-        )
+        message = f"`{module}` is an old path, which Airflow 3.2.1 still accepts."
     return found("old-import", events[0].span, message, " ".join(advice), event=events[0])
-
-
-def _old_argument(event: OldSpellingUsed, span: Span | None, is_default: bool) -> Finding:
-    outcome = "rejects it, and the lab reads it as it was meant"
-    if is_default and event.old in ("provide_context", "task_concurrency"):
-        outcome = "ignores it in `default_args`, and rejects it as an operator's own argument"
-        whole = span and Span(span.source, 1, 0, len(span.source.lines), len(span.source.lines[-1]))
-        entry = line_with(event.old, whole)
-        span = span if entry is whole else entry
-    fix = f"Write `{event.new}`." if event.new else "Delete it."
-    return found(
-        "old-argument",
-        span,
-        f"`{event.old}` is from before Airflow 3. Version 3.2.1 {outcome}.",
-        fix,
-        event=event,
-    )
 
 
 def removed_context_key(evidence: Evidence) -> Iterator[Finding]:
@@ -129,7 +129,7 @@ def removed_context_key(evidence: Evidence) -> Iterator[Finding]:
         yield found(
             "removed-context-key",
             span,
-            f"`{task.task_id}` uses `{key}`. Airflow 3 removed it from the context, {outcome}, here as on 3.2.1.",
+            f"`{task.task_id}` uses `{key}`. Airflow 3 removed it from the context, {outcome}.",
             f"In place of `{key}`, use {REMOVED_CONTEXT_KEYS[key]}.",
             **evidence.about(task),
         )

@@ -13,12 +13,12 @@ from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.xcom_arg import RETURN_KEY
 from taskflow_lab.findings.evidence import Evidence, class_of
 from taskflow_lab.findings.finding import Finding, found, quoted
-from taskflow_lab.findings.rules.keys import returned_keys
+from taskflow_lab.findings.rules.keys import Pushers, returned_keys
 from taskflow_lab.findings.rules.references import FORMATTED_RESULT
 from taskflow_lab.findings.rules.templates import line_with, tags_in
 from taskflow_lab.findings.syntax import argument, last_name
 from taskflow_lab.operators.sensor import BaseSensorOperator
-from taskflow_lab.trace.events import Event, XComPulled, XComPushed
+from taskflow_lab.trace.events import Event, XComPulled
 from taskflow_lab.trace.spans import Span
 
 _PULL = re.compile(r"xcom_pull\((?:[^()]|\([^()]*\))*\)")
@@ -36,7 +36,7 @@ class Pull(NamedTuple):
 
 
 def pull_mistakes(evidence: Evidence) -> Iterator[Finding]:
-    pushers = _Pushers(evidence)
+    pushers = Pushers(evidence)
     for pull in _pulls(evidence):
         task_id, source = pull.task.task_id, pull.source
         if source is None:
@@ -59,23 +59,18 @@ def _without_edge(pull: Pull, source: str, evidence: Evidence) -> Said:
     if issubclass(class_of(pull.task), BaseSensorOperator):  # a sensor does its own waiting
         return None
     task_id = pull.task.task_id
-    comes_later = evidence.leads_to(task_id, source)
-    outcome = (
-        "which runs after it, so it always gets None"
-        if comes_later
-        else (
-            "but no edge makes it wait for that task. `xcom_pull` never waits, so it gets None whenever it runs first"
-        )
+    if evidence.leads_to(task_id, source):
+        message = f"`{task_id}` pulls from `{source}`, which runs after it, so it always gets None."
+        return "pull-without-edge", message, "Turn the edge round."
+    return (
+        "pull-without-edge",
+        f"`{task_id}` pulls from `{source}`, but no edge makes it wait for that task. `xcom_pull` never "
+        "waits, so it gets None whenever it runs first.",
+        f"Pass the result as an argument, or put `{source}` upstream with `>>`.",
     )
-    fix = (
-        "Turn the edge round."
-        if comes_later
-        else f"Pass the result as an argument, or put `{source}` upstream with `>>`."
-    )
-    return "pull-without-edge", f"`{task_id}` pulls from `{source}`, {outcome}.", fix
 
 
-def _without_task_ids(pull: Pull, pushers: _Pushers) -> Said:
+def _without_task_ids(pull: Pull, pushers: Pushers) -> Said:
     task_id = pull.task.task_id
     if pull.key is None or pushers.may_push(task_id, pull.key):
         return None
@@ -83,13 +78,13 @@ def _without_task_ids(pull: Pull, pushers: _Pushers) -> Said:
     producer = next(iter(pushers.by_key.get(pull.key) or parents), "...")
     return (
         "pull-without-task-ids",
-        f"This pull of {quoted(pull.key)} names no task. Airflow 3 then looks only at the XComs of `{task_id}` "
-        "itself, so it gets None. Airflow 2 searched every task of the run.",
+        f"This pull of {quoted(pull.key)} names no task. Airflow 3 then looks only at the XComs of "
+        f"`{task_id}` itself, so it gets None. Airflow 2 searched every task of the run.",
         f'Name the task that pushes it: `task_ids="{producer}"`.',
     )
 
 
-def _from_unknown_task(task_id: str, source: str, pushers: _Pushers) -> Said:
+def _from_unknown_task(task_id: str, source: str, pushers: Pushers) -> Said:
     full = pushers.by_label.get(source)
     return (
         "pull-from-unknown-task",
@@ -98,7 +93,7 @@ def _from_unknown_task(task_id: str, source: str, pushers: _Pushers) -> Said:
     )
 
 
-def _key_inside_result(pull: Pull, producer: AbstractOperator, pushers: _Pushers) -> Said:
+def _key_inside_result(pull: Pull, producer: AbstractOperator, pushers: Pushers) -> Said:
     if (
         pull.key in (None, RETURN_KEY)
         or producer.multiple_outputs
@@ -111,48 +106,11 @@ def _key_inside_result(pull: Pull, producer: AbstractOperator, pushers: _Pushers
         return None
     return (
         "key-of-plain-dict",
-        f"{quoted(str(pull.key))} is a key of the dict that `{producer.task_id}` returns, but `key=` names an "
-        f"XCom, and that dict is stored whole as `return_value`. So `{pull.task.task_id}` gets None.",
-        f"Give `{producer.task_id}` `multiple_outputs=True`, or pull the whole dict and pick the key from it.",
+        f"{quoted(str(pull.key))} is a key of the dict that `{producer.task_id}` returns, but `key=` names "
+        f"an XCom, and that dict is stored whole as `return_value`. So `{pull.task.task_id}` gets None.",
+        f"Give `{producer.task_id}` `multiple_outputs=True`, or pull the whole dict and pick the key from "
+        "it.",
     )
-
-
-class _Pushers:
-    """Who pushes which key, by the run and by the code. The key None stands for one that cannot be read."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self.evidence = evidence
-
-    def may_push(self, task_id: str, key: str | None) -> bool:
-        return any(task_id in self.by_key.get(each, ()) for each in (key, None))
-
-    @functools.cached_property
-    def by_key(self) -> dict[str | None, dict[str, None]]:
-        pushes = [(each.key, each.task_id) for each in self.evidence.of(XComPushed) if each.via != "return"]
-        for body, tasks in self.evidence.users.items():
-            for written in body.written("xcom_push"):
-                keys = [
-                    argument(call, 0, "key")
-                    for call in written.every(ast.Call)
-                    if last_name(call) == "xcom_push"
-                ]
-                for task in tasks:
-                    values = [
-                        value for key in keys for value in (key and written.values(key, task)) or [None]
-                    ]
-                    pushes += [(value if type(value) is str else None, task.task_id) for value in values]  # type: ignore[misc]
-        by_key: dict[str | None, dict[str, None]] = {}
-        for key, task_id in pushes:
-            by_key.setdefault(key, {})[task_id] = None
-        return by_key
-
-    @functools.cached_property
-    def returned(self) -> dict[str, str]:
-        return {each.task_id: each.value for each in self.evidence.of(XComPushed) if each.via == "return"}
-
-    @functools.cached_property
-    def by_label(self) -> dict[str, str]:
-        return {task_id.rpartition(".")[2]: task_id for task_id in reversed(self.evidence.tasks)}
 
 
 def _pulls(evidence: Evidence) -> Iterator[Pull]:
@@ -169,9 +127,10 @@ def _pulls(evidence: Evidence) -> Iterator[Pull]:
         identity = event.task_id, source, event.key
         if identity in pulls:
             pulls[identity] = pulls[identity]._replace(event=pulls[identity].event or event)
-        elif event.task_id not in looks_elsewhere and (event.task_id, source) not in formatted:
-            if source or event.value is None:
-                pulls[identity] = Pull(evidence.tasks[event.task_id], source, event.key, event.span, event)
+            continue
+        is_explained = event.task_id in looks_elsewhere or (event.task_id, source) in formatted
+        if not is_explained and (source or event.value is None):
+            pulls[identity] = Pull(evidence.tasks[event.task_id], source, event.key, event.span, event)
     return (each for each in pulls.values() if each.source != _ELSEWHERE)
 
 
@@ -211,7 +170,7 @@ def _calls_in_template(text: str) -> list[tuple[str, ast.Call]]:
 
 def _literal(node: ast.AST) -> list[Any] | None:
     try:
-        return [ast.literal_eval(node)]  # type: ignore[arg-type]
+        return [ast.literal_eval(node)]
     except (ValueError, TypeError):
         return None
 

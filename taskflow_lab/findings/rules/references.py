@@ -17,7 +17,7 @@ FORMATTED_RESULT = re.compile(
     r"\{\{ task_instance\.xcom_pull\(task_ids='([^']+)', dag_id='[^']+', key='[^']*'\) \}\}"
 )
 _REPRS = re.compile(
-    r"XComArg\(<\w+\(\w+\): (?P<result>[^>]+)>|<DagParam (?P<param>\w+)>|<MappedArgument (?P<mapped>\w+)>"
+    r"<(?:Task|Mapped)\(\w+\): (?P<result>[^>]+)>|<DagParam (?P<param>\w+)>|<MappedArgument (?P<mapped>\w+)>"
 )
 _FIX = "Pass it as an argument of its own, and build the text inside the task."
 
@@ -33,7 +33,8 @@ def result_in_string(evidence: Evidence) -> Iterator[Finding]:
             (
                 name,
                 f"Formatting the result of `{name}` turned the reference into template text, so no edge was "
-                f"made. `{task.task_id}` does not wait for `{name}`, and reads None whenever it starts first.",
+                f"made. `{task.task_id}` does not wait for `{name}`, and reads None whenever it starts "
+                "first.",
                 f"{_FIX} Or keep the text, and put `{name}` upstream with `>>`.",
             )
             for name in FORMATTED_RESULT.findall(text)
@@ -43,8 +44,8 @@ def result_in_string(evidence: Evidence) -> Iterator[Finding]:
             kind = "mapped argument" if match.lastgroup == "mapped" else str(match.lastgroup)
             name = match[match.lastindex or 0]
             message = (
-                f"Formatting {SUBJECTS[kind].format(name)} gave a description of the reference, and not its "
-                f"value. That description is what `{task.task_id}` gets in `{argument}`."
+                f"This was meant to format {SUBJECTS[kind].format(name)}, but gave a description of an "
+                f"object and not the value. That description is what `{task.task_id}` gets in `{argument}`."
             )
             said.append((name, message, _FIX + f" Or write `{{{{ params.{name} }}}}`." * (kind == "param")))
         for name, message, fix in said:
@@ -53,7 +54,7 @@ def result_in_string(evidence: Evidence) -> Iterator[Finding]:
                 (by_line[name, line] for line in lines if (name, line) in by_line), by_name.get(name)
             )
             cause = event or evidence.created.get(task.task_id)
-            span = cause and cause.span
+            span = cause.span if cause else None
             yield found("result-in-string", span, message, fix, task_id=task.task_id, event=cause)
 
 

@@ -21,8 +21,10 @@ from taskflow_lab.trace.events import SharedStateChanged
 from taskflow_lab.trace.spans import Span
 
 _MUTATORS = frozenset(
-    ["append", "appendleft", "extend", "insert", "add", "update", "setdefault", "pop", "popleft", "popitem", "remove", "discard", "clear", "sort"]
+    {"append", "appendleft", "extend", "insert", "add", "update", "setdefault", "sort"}
+    | {"pop", "popleft", "popitem", "remove", "discard", "clear"}
 )
+_BY_KEY = ("get", "setdefault")
 _STORES = frozenset(dis.opmap[f"STORE_{kind}"] for kind in ("GLOBAL", "DEREF", "SUBSCR", "ATTR"))
 _CONTAINERS = (list, dict, set, deque, type(os.environ))
 _MOST_COMPARED = 20
@@ -49,23 +51,23 @@ def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
             parts = {use.part for use in writes}
             uses = [use for use in uses if use.part not in parts]
             writes = [use._replace(part=None) for use in writes]
-        own = {(use.task.task_id, use.part) for use in writes if use.replaces}
-        reads = (
-            use
-            for use in uses
-            if not use.writes and not {(use.task.task_id, None), (use.task.task_id, use.part)} & own
-        )
+        first_set: dict[tuple[str, Any], Use] = {}
+        for use in writes:
+            if use.replaces:
+                first_set.setdefault((use.task.task_id, use.part), use)
+        reads = (use for use in uses if not use.writes and not _reads_its_own(use, first_set))
         pairs = (
             (write, read) for read in reads for write in writes[:_MOST_COMPARED] if _carries(write, read)
         )
         for write, read in islice(pairs, 1):
             writer, reader = write.task.task_id, read.task.task_id
+            where = f" on line {read.span.line}" if read.span else ""
             yield found(
                 "global-between-tasks",
                 write.span,
-                f"`{writer}` changes `{write.name}`, and `{reader}` reads it{f' on line {read.span.line}' if read.span else ''}. "
-                "That works here, as under `dag.test()`, because all tasks share one process. A real executor parses "
-                f"the file afresh for each task, so `{reader}` never sees the change.",
+                f"`{writer}` changes `{write.name}`, and `{reader}` reads it{where}. That works here, as "
+                "under `dag.test()`, because all tasks share one process. A real executor parses the file "
+                f"afresh for each task, so `{reader}` never sees the change.",
                 f"Return the value from `{writer}`, and pass the result to `{reader}`.",
                 task_id=writer,
                 event=seen.get((writer, write.name)) or evidence.created.get(writer),
@@ -77,6 +79,13 @@ def names_written(evidence: Evidence) -> set[str]:
     bodies = [(body, tasks[0]) for body, tasks in evidence.users.items() if _may_write(body)]
     uses = (use for body, task in bodies for each in body.variables for _, use in _uses(each, body, task))
     return {use.name for use in uses if use.writes}
+
+
+def _reads_its_own(read: Use, first_set: dict[tuple[str, Any], Use]) -> bool:
+    own = first_set.get((read.task.task_id, read.part)) or first_set.get((read.task.task_id, None))
+    if own is None or own.place is not read.place or not own.span or not read.span:
+        return own is not None
+    return own.span.line < read.span.line
 
 
 def _carries(write: Use, read: Use) -> bool:
@@ -154,12 +163,12 @@ def _classify(node: Any, value: Any, written: Written) -> tuple[Any, bool, bool,
     parents, part, whole = written.syntax.parent, None, node
     while isinstance(parent := parents[whole], ast.Subscript | ast.Attribute) and parent.value is whole:
         call = parents[parent]
-        if isinstance(parent, ast.Attribute) and isinstance(call, ast.Call) and call.func is parent:
-            if isinstance(value, _CONTAINERS) or whole is not node:
-                keyed = whole is node and parent.attr in ("get", "setdefault") and call.args
-                part = _key(call.args[0]) if keyed else part
-                is_taken = parent.attr.startswith("pop") and not isinstance(parents[call], ast.Expr)
-                return part, parent.attr in _MUTATORS and not is_taken, parent.attr == "clear", call
+        is_method = isinstance(call, ast.Call) and call.func is parent
+        if is_method and (isinstance(value, _CONTAINERS) or whole is not node):
+            method = getattr(parent, "attr", "")
+            part = _key(call.args[0]) if whole is node and method in _BY_KEY and call.args else part
+            is_taken = method.startswith("pop") and not isinstance(parents[call], ast.Expr)
+            return part, method in _MUTATORS and not is_taken, method == "clear", call
         if whole is node:
             part = parent.attr if isinstance(parent, ast.Attribute) else _key(parent.slice)
         whole = parent

@@ -1,4 +1,4 @@
-"""A template is plain text until just before its task runs. These rules find it used as its value, or broken."""
+"""A template is plain text until just before its task runs. Here it is taken for its value, or broken."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.authoring.signatures import CONTEXT_KEYS
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, quoted
-from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of
+from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of, text_of
 from taskflow_lab.trace.spans import Source, Span
 
 TEMPLATE_FIX = "Pass the template to the task whole, and do this inside the task or inside the braces."
@@ -22,13 +23,11 @@ _KEY = rf"(?:{'|'.join(sorted(CONTEXT_KEYS))}|execution_date)\b"
 _EXPRESSION = re.compile(rf"\{{\{{-?\s*\(?{_KEY}.*?\}}\}}", re.DOTALL)
 _SINGLE_BRACES = re.compile(rf"(?<![{{$])\{{ {_KEY}(?:[.\[(| ][^{{}}\n;]*)? \}}(?!\}})")
 _TORN = re.compile(r"\A[^{]*\w\W{0,3} \}\}[^{}]*\Z|\A[^{}]*\{\{ [^{}]*\Z")
-_CUTTING = frozenset(["split", "rsplit", "partition", "rpartition", "removeprefix", "removesuffix", "replace"])
-_RECASING = frozenset(["upper", "lower", "title", "capitalize", "swapcase", "casefold"])
-_ASKING = frozenset(["startswith", "endswith", "isdigit", "isnumeric", "find", "index", "count", "zfill", "rjust", "ljust"])
-_CONVERTING = frozenset(
-    ["int", "float", "bool", "len", "list", "sorted", "strptime", "fromisoformat", "loads", "quote", "quote_plus"]
-)
-_ON_PATHS = frozenset(["basename", "dirname", "splitext"])
+_CUTTING = {"split", "rsplit", "partition", "rpartition", "removeprefix", "removesuffix", "replace"}
+_RECASING = {"upper", "lower", "title", "capitalize", "swapcase", "casefold"}
+_ASKING = {"startswith", "endswith", "isdigit", "find", "index", "count", "zfill", "rjust", "ljust"}
+_CONVERTING = {"int", "float", "bool", "len", "list", "sorted", "strptime", "fromisoformat", "loads", "quote"}
+_ON_PATHS = {"basename", "dirname", "splitext"}
 _DEEPEST = 4
 
 
@@ -48,11 +47,9 @@ def line_with(text: str, span: Span | None) -> Span | None:
 def template_at_parse_time(evidence: Evidence) -> Iterator[Finding]:
     misuses = [each for source in evidence.sources for each in _misuses_in(source)]
     for span, block, text in misuses:
-        tasks = [
-            task for task in evidence.tasks.values() if task._span and _within(task._span, block or span)
-        ]
-        if tasks or not block:
-            nearest = next((task for task in tasks if task._span and task._span.end_line >= span.line), None)
+        if block is None or _builds(block, evidence.dag):
+            later = (task for task in evidence.tasks.values() if _comes_after(task._span, span))
+            nearest = next(later, None)
             yield found(
                 "template-at-parse-time",
                 span,
@@ -80,8 +77,8 @@ def template_lost_braces(evidence: Evidence) -> Iterator[Finding]:
             yield found(
                 "template-lost-braces",
                 line_with(f"{{{match[0]}}}", task._span),
-                f"`{task.task_id}` gets {quoted(match[0])} in `{argument}`, with single braces, so it is never "
-                "rendered. In an f-string or `.format`, Python turns `{{` into `{`.",
+                f"`{task.task_id}` gets {quoted(match[0])} in `{argument}`, with single braces, so it is "
+                "never rendered. In an f-string or `.format`, Python turns `{{` into `{`.",
                 "Write four braces on each side, or keep the template in a plain string and join the two.",
                 **evidence.about(task),
             )
@@ -93,17 +90,19 @@ def _is_written_so(text: str, evidence: Evidence) -> bool:
     return any(each in text_of(source) for source in evidence.sources for each in written)
 
 
+def _comes_after(made_at: Span | None, span: Span) -> bool:
+    return made_at is not None and made_at.source is span.source and made_at.end_line >= span.line
+
+
+def _builds(block: Any, dag: DAG) -> bool:
+    """Whether a `with DAG` block or `@dag` function is this DAG's, and not that of another in the file."""
+    if dag._span is None or isinstance(block, ast.With):
+        return dag._span is None or block.lineno <= dag._span.line <= (block.end_lineno or 0)
+    return block.name == dag.dag_id or block.name in dag._span.text
+
+
 @functools.lru_cache(maxsize=16)
-def text_of(source: Source) -> str:
-    return "\n".join(source.lines)
-
-
-def _within(inner: Span, outer: Span) -> bool:
-    return inner.source is outer.source and inner.line <= outer.end_line and outer.line <= inner.end_line
-
-
-@functools.lru_cache(maxsize=16)
-def _misuses_in(source: Source) -> list[tuple[Span, Span | None, str]]:
+def _misuses_in(source: Source) -> list[tuple[Span, ast.AST | None, str]]:
     """Each misuse, the block of the DAG that it is in, and the template."""
     if not _EXPRESSION.search(text_of(source)):
         return []
@@ -113,7 +112,7 @@ def _misuses_in(source: Source) -> list[tuple[Span, Span | None, str]]:
             for use in _places_reached(constant, syntax):
                 if (node := _misuse(use, text, syntax)) and (span := syntax.span(node)):
                     block = next(filter(_is_dag_block, syntax.around(node)), None)
-                    misuses.append((span, block and syntax.span(block), text))
+                    misuses.append((span, block, text))
     return misuses
 
 
@@ -184,7 +183,10 @@ def _method_misfires(text: str, method: str, call: ast.Call, is_whole: bool) -> 
     """Try the method on the text: it is a mistake if it spoils a template, or finds nothing to do."""
     arguments: list[Any] = [getattr(each, "value", each) for each in call.args]
     if method in _ASKING:
-        return is_whole and not any(type(each) is str and set(each) & set("{}") for each in arguments)
+        at_that_end = {"startswith": text.startswith("{{"), "endswith": text.endswith("}}")}
+        return at_that_end.get(method, is_whole) and not any(
+            type(each) is str and set(each) & set("{}") for each in arguments
+        )
     if method not in _CUTTING | _RECASING or not all(type(each) in (str, int) for each in arguments):
         return False
     try:

@@ -1,0 +1,115 @@
+"""What checking adds to loading and running, and how it grows with the DAG.
+
+    python tests/benchmarks/checking.py
+
+Every round works on a fresh copy of its files, so nothing that was worked out about a file is used again.
+Times are CPU seconds, the least of several rounds. The exit code is 1 if checking adds more than a quarter.
+"""
+
+import contextlib
+import gc
+import io
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from taskflow_lab.findings import check
+from taskflow_lab.loading import parse_file
+
+CASES = Path(__file__).parents[1] / "cases"
+ROUNDS = 3
+BUDGET = 0.25
+
+PLAIN = """
+from airflow.sdk import DAG, task
+@task
+def add(value, settings):
+    return value + settings["step"]
+with DAG("chain"):
+    value = 0
+    for n in range({tasks}):
+        value = add(value, dict(step=n))
+"""
+
+# Ten tasks a turn, with something for every rule to look into.
+SUSPICIOUS = """
+from airflow.sdk import DAG, task, task_group
+from airflow.providers.standard.operators.empty import EmptyOperator
+SEEN, settings = [], dict(n=None)
+@task
+def first():
+    return dict(rows=1)
+@task
+def use(*values, ti=None):
+    SEEN.append(ti.xcom_pull(task_ids="first"))
+@task_group
+def pair(n):
+    return use(use(n, "{{{{ ds }}}}"))
+with DAG("suspicious"):
+    start, previous = first(), None
+    for n in range({tasks} // 10):
+        settings["n"] = n
+        @task.branch(task_id=f"choose_{{n}}")
+        def choose(n):
+            return f"left_{{n}}"
+        @task(task_id=f"late_{{n}}")
+        def late():
+            return n, len(SEEN)
+        arms = [EmptyOperator(task_id=f"{{arm}}_{{n}}") for arm in ("left", "right")]
+        clean = EmptyOperator(task_id=f"clean_{{n}}", trigger_rule="all_done")
+        made = use(settings, first())
+        if previous:
+            previous >> made
+        made >> pair(n) >> late() >> choose(n) >> arms >> EmptyOperator(task_id=f"join_{{n}}") >> clean
+        previous = clean
+"""
+
+
+def timed(work):
+    began = time.process_time()
+    result = work()
+    return result, time.process_time() - began
+
+
+def load_and_run(path):
+    parsed = parse_file(path)
+    return [parsed, *(dag.test() for dag in parsed.dags.values())]
+
+
+def one_round(fill):
+    working = checking = 0
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        fill(Path(folder))
+        gc.collect()
+        for path in sorted(Path(folder).glob("*.py")):
+            subjects, seconds = timed(lambda path=path: load_and_run(path))
+            working += seconds
+            checking += timed(lambda subjects=subjects: check(subjects))[1]
+    return working, checking
+
+
+def copy_of(name):
+    return lambda folder: shutil.copytree(CASES / name, folder, dirs_exist_ok=True)
+
+
+def generated(text, tasks):
+    return lambda folder: (folder / "dag.py").write_text(text.format(tasks=tasks))
+
+
+def main():
+    workloads = {name: copy_of(name) for name in ("pitfalls", "conformance", "teams")}
+    for name, text in ("plain", PLAIN), ("suspicious", SUSPICIOUS):
+        workloads |= {f"{name}, {tasks:,} tasks": generated(text, tasks) for tasks in (500, 5_000)}
+    print(f"{'':<26}{'load and run':>14}{'check':>10}{'adds':>7}")
+    worst = 0
+    for name, fill in workloads.items():
+        working, checking = map(min, zip(*(one_round(fill) for _ in range(ROUNDS)), strict=True))
+        worst = max(worst, checking / working)
+        print(f"{name:<26}{working * 1000:>11.0f} ms{checking * 1000:>7.0f} ms{checking / working:>7.0%}")
+    sys.exit(worst > BUDGET)
+
+
+if __name__ == "__main__":
+    main()
