@@ -35,7 +35,8 @@ shown.focus();
 document.addEventListener("keydown", (event) => {
   if (event.target === document.body && event.key !== "Tab") {
     shown.focus();
-    if (!document.activeElement.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
+    const player = document.activeElement.closest(".tfl");
+    if (player && !player.dispatchEvent(new KeyboardEvent("keydown", event))) event.preventDefault();
   }
 });
 """

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -59,7 +60,7 @@ class Player(anywidget.AnyWidget):
 
     def static_html(self) -> str:
         """A picture of the last step, for readers with no kernel."""
-        return still_html(self._recording, self._drawings[self.tab])
+        return _one_copy(still_html(self._recording, self._drawings[self.tab]))
 
     def show(self, subject: object, step: int | None = None) -> None:
         """Show something else in this player."""
@@ -120,6 +121,12 @@ class Player(anywidget.AnyWidget):
         keep_while_shown(self)
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
         return data | {"text/plain": repr(self), "text/html": self.static_html()}, metadata
+
+
+@functools.lru_cache(maxsize=32)
+def _one_copy(html: str) -> str:
+    """IPython keeps every output that it has shown. This way, a re-run cell's pictures are all one string."""
+    return html
 
 
 def _handle_press(player: Player, message: Any, _buffers: Any) -> None:

@@ -109,6 +109,11 @@ def test_rerunning_frees_old_players_and_spares_those_in_use(notebook):
     stepper.get_by_role("button", name="Run the next try").click()
     expect(stepper.locator(".node[data-state=success]")).to_have_count(1)
     expect(page.locator(".tfl")).to_have_count(2)
+
+    page.evaluate("async () => { await jupyterapp.shell.currentWidget.context.save(); }")
+    page.reload()
+    stepper.get_by_role("button", name="Run the next try").click()
+    expect(stepper.locator(".node[data-state=success]")).to_have_count(2)
     assert error_outputs(page) == []
 
 
