@@ -16,8 +16,6 @@ from taskflow_lab.course.starters import same_code, sources_of, text_of
 from taskflow_lab.course.verdicts import Pictures, Right, Status, Verdict, Wrong
 from taskflow_lab.trace.errors import report
 
-_NOT_ATTEMPTED = "This is still the starter code. Change it, then run the cell again."
-
 
 @dataclass(frozen=True)
 class Mistake:
@@ -82,7 +80,7 @@ class Exercise:
         verdict = self._judge(answer)
         # Judged first: the starter's own cell may be untouched while the cure was made in another.
         if not verdict.passed and any(same_code(source, self.starter) for source in sources):
-            return self._verdict(Status.NOT_ATTEMPTED, _NOT_ATTEMPTED)
+            return verdict.as_not_attempted()
         return verdict
 
     def _judge(self, answer: Sequence[Any]) -> Verdict:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
@@ -60,7 +61,7 @@ class Question:
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         """The HTML is for readers with no kernel: there, each choice unfolds into its explanation."""
         self.widget.children[1].index = None
-        choices = (markup.folded(markup.without_backticks(c.label), _feedback(c)) for c in self.choices)
+        choices = (markup.folded(_as_plain_text(c.label), _feedback(c)) for c in self.choices)
         return {
             "text/plain": repr(self),
             "text/html": markup.card(markup.BLUE, "Predict", self._body() + "".join(choices)),
@@ -73,7 +74,7 @@ class Question:
         import ipywidgets
 
         heading = ipywidgets.HTML(f'{_STYLE}<div style="font-weight:600">Predict</div>{self._body()}')
-        labels = [markup.without_backticks(choice.label) for choice in self.choices]
+        labels = [_as_plain_text(choice.label) for choice in self.choices]
         options = ipywidgets.RadioButtons(options=labels, value=None)
         feedback = ipywidgets.HTML()
 
@@ -87,6 +88,11 @@ class Question:
     def _body(self) -> str:
         shown = self.code and not self.in_next_cell
         return (markup.python(tidy(self.code)) if shown else "") + markup.prose(self.prompt)
+
+
+def _as_plain_text(label: str) -> str:
+    """A radio button's label cannot hold code. Quotes keep a name such as `drive` from reading as a word."""
+    return markup.without_backticks(re.sub(r"`([a-z]+)`", r"‘\1’", label) if " " in label else label)
 
 
 def _feedback(choice: Choice) -> str:

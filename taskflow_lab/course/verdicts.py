@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from html import escape
 from typing import Any
@@ -38,6 +38,7 @@ class Status(StrEnum):
     PASSED = "Passed"
 
 
+_UNTOUCHED = "This is still the starter code. Change it, then run the cell again."
 _LOOKS = {
     Status.NOT_ATTEMPTED: (markup.GREY, "○"),
     Status.WRONG: (markup.AMBER, "✗"),
@@ -56,6 +57,13 @@ class Verdict:
     details: str
     hints: Sequence[str]
     solution: str
+    symptom: str = ""
+
+    def as_not_attempted(self) -> Verdict:
+        """What is wrong with the starter is no fault of the learner's, so it is folded away."""
+        return replace(
+            self, status=Status.NOT_ATTEMPTED, message=_UNTOUCHED, details="", symptom=self.message
+        )
 
     @property
     def passed(self) -> bool:
@@ -67,7 +75,10 @@ class Verdict:
     def _repr_html_(self) -> str:
         colour, mark = _LOOKS[self.status]
         details = markup.preformatted(self.details) if self.details else ""
-        inside = markup.prose(self.message) + details + _side_by_side(self.pictures) + self._help()
+        seen = details + _side_by_side(self.pictures)
+        if self.symptom:
+            seen = markup.folded("What the starter does", markup.prose(self.symptom) + seen)
+        inside = markup.prose(self.message) + seen + self._help()
         return markup.card(colour, f"{mark} {self.status}: {self.title}", inside)
 
     def _help(self) -> str:
@@ -82,7 +93,7 @@ class Verdict:
 
 def _side_by_side(pictures: Pictures) -> str:
     figures = "".join(
-        '<div style="flex:1 1 280px;min-width:0;overflow-x:auto">'
+        '<div style="flex:1 1 280px;min-width:0;overflow-x:auto;overflow-wrap:normal;word-break:normal">'
         f'<div style="font-weight:600;opacity:0.75">{escape(caption)}</div>{_drawn(shown)}</div>'
         for caption, shown in pictures.items()
     )

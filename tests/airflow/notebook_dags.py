@@ -8,6 +8,7 @@ or runs or draws a DAG, or uses a variable that such a statement made.
 import ast
 
 from lesson_files import items_of, solved, tags
+
 from taskflow_lab.course import Question
 from taskflow_lab.course.programs import FIRST_CELL, tidy
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from lesson_files import LESSONS, cells, exercises_of, stem, tags
 from notebook_dags import dag_files, question_files
-from taskflow_lab.compare import compare_files
 
+from taskflow_lab.compare import compare_files
 from taskflow_lab.loading import parse_file
 
 # The others write a framework, or need a scheduler, which `dag.test()` is not.

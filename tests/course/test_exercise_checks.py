@@ -36,6 +36,12 @@ def test_comments_and_spacing_are_not_an_attempt_but_a_change_is():
     assert move_the_work.check_source(starter.replace("sum(", "max(")).status is Status.WRONG
 
 
+def test_an_untouched_starter_keeps_its_symptom_folded_away():
+    verdict = move_the_work.check_source(move_the_work.starter)
+    assert "being described" not in repr(verdict)
+    assert re.search("What the starter does</summary>.*being described", verdict._repr_html_())
+
+
 def test_the_starter_is_recognised_from_another_cell():
     assert (
         move_the_work.check(run_program(move_the_work.starter)["make_report"]).status is Status.NOT_ATTEMPTED
