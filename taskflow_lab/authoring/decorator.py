@@ -5,22 +5,20 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from taskflow_lab.authoring.conditions import run_if, skip_if
-from taskflow_lab.authoring.context import DagContext, TaskContext, home_for, record
+from taskflow_lab.authoring.context import DagContext, record
+from taskflow_lab.authoring.decorator_call import DecoratorCall
+from taskflow_lab.authoring.mapping.methods import Expandable
 from taskflow_lab.authoring.operator import BaseOperator
 from taskflow_lab.authoring.operator_settings import check_type
 from taskflow_lab.authoring.signatures import check_call, name_arguments, parameters_of, returns_a_dict
-from taskflow_lab.authoring.teardown import mark
 from taskflow_lab.authoring.xcom_arg import PlainXComArg
 from taskflow_lab.exceptions import NotModelledError
-from taskflow_lab.trace.events import DecoratorCalled, FunctionDecorated, TaskMadeInsideTask, XComArgReturned
-from taskflow_lab.trace.spans import caller_span, function_span
-from taskflow_lab.trace.values import briefs, name_of
-
-if TYPE_CHECKING:
-    from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.trace.events import FunctionDecorated
+from taskflow_lab.trace.spans import function_span
+from taskflow_lab.trace.values import name_of
 
 _NOT_MODELLED = (
     *("virtualenv", "external_python", "branch_virtualenv", "branch_external_python"),
@@ -60,7 +58,7 @@ class TaskDecoratorCollection:
 task = TaskDecoratorCollection()
 
 
-class _TaskDecorator:
+class _TaskDecorator(Expandable):
     """A recipe for tasks: a function, and the arguments for the operator that will hold it."""
 
     role: Literal["setup", "teardown"] | None = None
@@ -93,36 +91,9 @@ class _TaskDecorator:
 
     def __call__(self, *args: Any, **kwargs: Any) -> PlainXComArg:
         """Make an operator, which registers and wires itself, and return a reference to its result."""
-        return self._make_task(
-            "call",
-            name_arguments(self.function, args, kwargs),
-            lambda settings: self.operator_class(**{**settings, "op_args": args, "op_kwargs": kwargs}),
-        )
-
-    def _make_task(
-        self, method: Any, arguments: dict[str, Any], make: Callable[[dict[str, Any]], AbstractOperator]
-    ) -> PlainXComArg:
-        span, settings = caller_span(), {"python_callable": self.function, **self.kwargs}
-        if self.role == "teardown" and "trigger_rule" in settings:
-            raise ValueError("A teardown has a trigger rule of its own, which cannot be changed.")
-        counts_for_run = settings.pop("on_failure_fail_dagrun", False)
-        called = DecoratorCalled(name_of(self.function), briefs(arguments), method, span=span)
-        dag, _ = home_for(settings.get("dag"), settings.get("task_group"))
-        if dag:
-            dag.introduce(self._decorated, earlier=True)
-            dag.trace.add(called)
-        elif running := TaskContext.get_current():
-            running["ti"].record(TaskMadeInsideTask, called.function, span=span)
-
-        operator = make(settings)
-
-        if not dag:
-            operator._unfiled[:0] = [self._decorated, called]
-        operator.on_failure_fail_dagrun = counts_for_run
-        operator.doc_md = operator.doc_md or self.function.__doc__
-        if self.role:
-            mark(operator, self.role)
-        operator._record(XComArgReturned(operator.task_id, span=span))
+        call = DecoratorCall(self, name_arguments(self.function, args, kwargs))
+        operator = self.operator_class(**call.settings | {"op_args": args, "op_kwargs": kwargs})
+        call.made(operator)
         return PlainXComArg(operator)
 
     def override(self, **kwargs: Any) -> Self:
@@ -132,24 +103,6 @@ class _TaskDecorator:
         changed = copy.copy(self)
         changed.kwargs = self.kwargs | kwargs
         return changed
-
-    def partial(self, **kwargs: Any) -> Self:
-        """Fix some of the function's arguments, before expanding over the others."""
-        from taskflow_lab.authoring.mapping import decorated
-
-        return self.override(op_kwargs=decorated.partial(self, kwargs))
-
-    def expand(self, **kwargs: Any) -> PlainXComArg:
-        """One task that gets an instance for each item, or each combination of items, at run time."""
-        from taskflow_lab.authoring.mapping import decorated
-
-        return decorated.expand(self, kwargs)
-
-    def expand_kwargs(self, kwargs: Any, *, strict: bool = True) -> PlainXComArg:
-        """Like `expand`, with one dict of arguments for each instance."""
-        from taskflow_lab.authoring.mapping import decorated
-
-        return decorated.expand_kwargs(self, kwargs, strict)
 
     def __repr__(self) -> str:
         return f"<_TaskDecorator: {name_of(self.function)}>"

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.dependencies import DependencyMixin
+from taskflow_lab.authoring.mapping.methods import Transformable
 from taskflow_lab.authoring.references import NOTSET, Reference
 from taskflow_lab.authoring.teardown import SetupTeardownMixin
 from taskflow_lab.exceptions import XComNotFound
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 RETURN_KEY = "return_value"
 
 
-class XComArg(Reference, SetupTeardownMixin, DependencyMixin):
+class XComArg(Reference, Transformable, SetupTeardownMixin, DependencyMixin):
     """A reference to the XCom of a task. Pass it to another task and the two are wired together."""
 
     kind = "result"
@@ -42,22 +43,6 @@ class XComArg(Reference, SetupTeardownMixin, DependencyMixin):
 
     def _record(self, event: Event) -> None:
         self.roots[0]._record(event)
-
-    def map(self, f: Callable[[Any], Any]) -> XComArg:
-        """Apply a plain function to each item, inside the task that receives it."""
-        from taskflow_lab.authoring.mapping.transforms import MapXComArg
-
-        return MapXComArg([self], f)
-
-    def zip(self, *others: XComArg, fillvalue: Any = NOTSET) -> XComArg:
-        from taskflow_lab.authoring.mapping.transforms import ZipXComArg
-
-        return ZipXComArg([self, *others], fillvalue)
-
-    def concat(self, *others: XComArg) -> XComArg:
-        from taskflow_lab.authoring.mapping.transforms import ConcatXComArg
-
-        return ConcatXComArg([self, *others])
 
 
 class PlainXComArg(XComArg):

@@ -24,7 +24,7 @@ from taskflow_lab.runtime.xcom_store import XComStore
 from taskflow_lab.states import DagRunState, DagRunType
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace import Trace
-from taskflow_lab.trace.events import Cause, ClockAdvanced, Event, InstanceAdded, RunCreated, TaskExpanded
+from taskflow_lab.trace.events import Cause, ClockAdvanced, Event, RunCreated
 from taskflow_lab.trace.values import briefs
 
 
@@ -150,18 +150,6 @@ class DagRun:
             i: TaskInstance(task, self, i) for i in range(count or 0) or [-1]
         }
         return self._instances_of(task.task_id)
-
-    def _add_instance(self, task: AbstractOperator, map_index: int) -> TaskInstance:
-        ti = self._task_instances[task.task_id][map_index] = TaskInstance(task, self, map_index)
-        ti.record(InstanceAdded)
-        return ti
-
-    def _expand(self, ti: TaskInstance, count: int) -> list[TaskInstance]:
-        self._task_instances[ti.task_id] = {
-            index: TaskInstance(ti.task, self, index) for index in range(count)
-        }
-        self.trace.add(TaskExpanded(ti.task_id, count, span=ti.task._span))
-        return self._instances_of(ti.task_id)
 
     def _spread_decisions(self, ti: TaskInstance, skipped: Sequence[str]) -> None:
         if ti.not_before:

@@ -2,8 +2,15 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.runtime import parents
+from taskflow_lab.states import TriggerRule
+
+if TYPE_CHECKING:
+    from taskflow_lab.runtime.task_instance import TaskInstance
 
 
 class SetupScopes:
@@ -23,6 +30,19 @@ class SetupScopes:
                     self._add(self.setups_of, task, setup)
                 for teardown in cleared_by:
                     self._add(self.work_of, teardown, task)
+
+    def blocked(self, ti: TaskInstance) -> parents.Decision | None:
+        """A setup that failed or was skipped decides for everything in its scope."""
+        setups = self._needed(self.setups_of, ti)
+        return parents.blocked_by(setups, "setup") if setups else None
+
+    def must_wait(self, ti: TaskInstance) -> bool:
+        needed = self._needed(self.setups_of, ti) + self._needed(self.work_of, ti)
+        return not all(each.is_finished for each in needed)
+
+    def _needed(self, table: dict[str, list[AbstractOperator]], ti: TaskInstance) -> list[TaskInstance]:
+        applies = ti.task_id in table and ti.task.trigger_rule != TriggerRule.ALWAYS
+        return list(parents.relevant(ti, table[ti.task_id])) if applies else []
 
     def _add(
         self, table: dict[str, list[AbstractOperator]], task: AbstractOperator, needed: AbstractOperator

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.exceptions import TaskNotFound
 from taskflow_lab.operators.branch import BaseBranchOperator, ShortCircuitOperator
+from taskflow_lab.trace.events import Cause
+
+if TYPE_CHECKING:
+    from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
 
 
 def task_id_in(name: str) -> str:
@@ -25,7 +29,17 @@ def check_names(dag: DAG, supply: Mapping[str, Any]) -> None:
             raise TaskNotFound(f"DAG {dag.dag_id!r} has no task {name!r} to supply a result for.{hint}")
 
 
-def stand_in(supplied: Any, context: Context) -> Any:
+def stood_in(ti: TaskInstance, outcome: Outcome) -> bool:
+    """If something was supplied for this instance, make that its outcome."""
+    for name in str(ti.instance), ti.task_id:
+        if name in ti.dag_run.supply:
+            outcome.stage, outcome.cause = "executing", Cause("supplied")
+            outcome.result = _act_out(ti.dag_run.supply[name], outcome.context)
+            return True
+    return False
+
+
+def _act_out(supplied: Any, context: Context) -> Any:
     """Raise or return it as the task would have. A branch's result still decides what is skipped."""
     if isinstance(supplied, BaseException):
         raise supplied.with_traceback(None)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 from taskflow_lab.authoring.context import Context, TaskContext, alone_in
 from taskflow_lab.authoring.node import AbstractOperator
-from taskflow_lab.authoring.operator import BaseOperator
-from taskflow_lab.exceptions import AirflowRescheduleException, AirflowTaskTimeout, DownstreamTasksSkipped
+from taskflow_lab.exceptions import AirflowRescheduleException, DownstreamTasksSkipped
 from taskflow_lab.runtime import callbacks, retries, supply
+from taskflow_lab.runtime.hooks import execute_with_hooks
 from taskflow_lab.runtime.output import CapturedOutput, logs_to_stdout
-from taskflow_lab.runtime.timeouts import time_limit, time_out
+from taskflow_lab.runtime.timeouts import time_out
 from taskflow_lab.runtime.xcom_access import XComAccess
 from taskflow_lab.states import FINISHED_STATES
 from taskflow_lab.states import TaskInstanceState as State
@@ -88,22 +87,20 @@ class TaskInstance(XComAccess):
         return outcome
 
     def _execute(self, outcome: Outcome) -> None:
-        context, supplied = outcome.context, self.dag_run.supply
+        context = outcome.context
         context["params"] = self.dag_run.params_for(self.task)  # here, so that a bad param fails the task
-        if name := next((name for name in (str(self.instance), self.task_id) if name in supplied), None):
-            outcome.stage, outcome.cause = "executing", Cause("supplied")
-            outcome.result = supply.stand_in(supplied[name], context)
+        if self.dag_run.supply and supply.stood_in(self, outcome):
             return
         task = self.task.prepare_for_execution(context)
         outcome.stage = "executing"
         if task.is_placeholder:
             outcome.cause = Cause("placeholder", task.task_type)
             return
-        with self._hooks_around(task, outcome), self.dag_run._shared_state.watching(self):
-            if task.python_callable is None:
-                arguments = briefs(dict(task.iter_arguments()))
-                self.record(FunctionCalled, f"{task.task_type}.execute", arguments, span=self._definition())
-            outcome.result = task.execute(context)
+        if task.python_callable is None:
+            arguments = briefs(dict(task.iter_arguments()))
+            self.record(FunctionCalled, f"{task.task_type}.execute", arguments, span=self._definition())
+        with self.dag_run._shared_state.watching(self):
+            outcome.result = execute_with_hooks(task, context)
 
     def finish(self, outcome: Outcome) -> None:
         """Push the result, settle the state and call the callback for it."""
@@ -154,22 +151,6 @@ class TaskInstance(XComAccess):
             raise
         except BaseException as error:
             outcome.error = error
-
-    @contextmanager
-    def _hooks_around(self, task: BaseOperator, outcome: Outcome) -> Iterator[None]:
-        if task._pre_execute_hook:
-            task._pre_execute_hook(outcome.context)
-        task.pre_execute(outcome.context)
-        callbacks.fire(task, "on_execute_callback", outcome.context, self.instance)
-        try:
-            with time_limit(task.execution_timeout) if task.execution_timeout else nullcontext():
-                yield
-        except (AirflowTaskTimeout, KeyboardInterrupt):
-            task.on_kill()
-            raise
-        if task._post_execute_hook:
-            task._post_execute_hook(outcome.context, outcome.result)
-        task.post_execute(outcome.context)
 
     def sleep(self, seconds: float) -> None:
         """Wait on the virtual clock, keeping the worker."""

@@ -92,7 +92,9 @@ def load_and_run(path, repeats):
 def report(what, ours, theirs, unit, at_least):
     met = theirs / ours >= at_least
     print(
-        f"{what:<44}{ours:>9,.2f} {unit:<4} Airflow {theirs:>9,.2f}  {theirs / ours:>5.1f}x less, of {at_least}x  {'ok' if met else 'MISSED'}"
+        f"{what:<44}{ours:>9,.2f} {unit:<4} Airflow {theirs:>9,.2f}  "
+        f"{theirs / ours:>5.1f}x less, "
+        f"of {at_least}x  {'ok' if met else 'MISSED'}"
     )
     return met
 
@@ -122,7 +124,8 @@ def main(python):
         small, large = (load_and_run(write_chain(folder, length), 5) for length in (500, 5_000))
     verdict = "ok" if large <= 13 * small else "MISSED"
     print(
-        f"Build and run 5,000 tasks: {large:.2f} s against {small:.3f} s for 500, {large / small:.1f}x of 13x  {verdict}"
+        f"Build and run 5,000 tasks: {large:.2f} s against {small:.3f} s for 500, "
+        f"{large / small:.1f}x of 13x  {verdict}"
     )
     return [*met, verdict == "ok"], their_seconds
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from taskflow_lab.authoring.decorator_call import DecoratorCall
 from taskflow_lab.authoring.defaults import fill_in_home
 from taskflow_lab.authoring.mapping.expand_input import (
     DictOfLists,
@@ -63,11 +64,17 @@ def _check_names(decorator: _TaskDecorator, method: str, kwargs: dict[str, Any])
     check_function_arguments(decorator.function, method, kwargs)
 
 
-def _expand(decorator: _TaskDecorator, method: str, expand_input: ExpandInput, strict: bool) -> PlainXComArg:
-    def make(settings: dict[str, Any]) -> MappedOperator:
-        fill_in_home(settings)
-        if settings["dag"]:
-            settings["task_id"] = settings["dag"].unique_task_id(settings["task_id"], settings["task_group"])
-        return DecoratedMappedOperator(decorator.operator_class, settings, expand_input, strict)
-
-    return decorator._make_task(method, decorator.kwargs.get("op_kwargs", {}) | expand_input.named(), make)
+def _expand(
+    decorator: _TaskDecorator,
+    method: Literal["expand", "expand_kwargs"],
+    expand_input: ExpandInput,
+    strict: bool,
+) -> PlainXComArg:
+    call = DecoratorCall(decorator, decorator.kwargs.get("op_kwargs", {}) | expand_input.named(), method)
+    settings = call.settings
+    fill_in_home(settings)
+    if settings["dag"]:
+        settings["task_id"] = settings["dag"].unique_task_id(settings["task_id"], settings["task_group"])
+    operator = DecoratedMappedOperator(decorator.operator_class, settings, expand_input, strict)
+    call.made(operator)
+    return PlainXComArg(operator)
