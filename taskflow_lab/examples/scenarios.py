@@ -60,11 +60,12 @@ def scenario(
     path, story = dag_file(name), _STORIES[name]
     packages = table or PkgTable()
     usual: dict[str, Any] = {"start": story.start, "airflow": story.airflow, "parse_every": story.parse_every}
+    usual["duration"] = _duration
     if (ready := story.ready) is not None:
         packages.reset(ready)
         usual |= {"variables": {"pkg_db": packages.path}, "watch": packages.rows}
         usual |= {"reset": lambda: packages.reset(ready)}
-    sim = Scenario(build or path, **{"duration": _duration} | usual | settings)
+    sim = Scenario(build or path, **usual | settings)
     sim.table = packages
     for minutes in story.arrivals:
         sim.at(sim.now + timedelta(minutes=minutes), packages.add, "Another system adds a package.")

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from pendulum import DateTime
 
     from taskflow_lab.authoring import DAG
+    from taskflow_lab.authoring.node import AbstractOperator
 
 
 def due_runs(dag: DAG, now: datetime) -> list[DagRunInfo]:
@@ -47,11 +48,14 @@ class Calendar:
     def of(cls, dag: DAG, timetable: Timetable, catchup: bool) -> Calendar:
         """Tasks have dates too: one that starts earlier than its DAG, or ends later, widens the span."""
         tasks = dag.tasks
-        starts = [date for owner in (dag, *tasks) if (date := owner.start_date)]
-        ends = [date for owner in (dag, *tasks) if (date := owner.end_date)]
+        owners: list[DAG | AbstractOperator] = [dag, *tasks]
+        starts = [date for owner in owners if (date := owner.start_date)]
+        ends = [date for owner in owners if (date := owner.end_date)]
         all_tasks_end = all(task.end_date for task in tasks)
         latest = max(ends) if ends and all_tasks_end else dag.end_date
-        return cls(timetable, in_utc(min(starts)) if starts else None, latest and in_utc(latest), catchup)
+        return cls(
+            timetable, in_utc(min(starts)) if starts else None, in_utc(latest) if latest else None, catchup
+        )
 
     def next_run(self, last: DataInterval | None, now: DateTime) -> DagRunInfo | None:
         restriction = TimeRestriction(self.earliest, self.latest, self.catchup, now)

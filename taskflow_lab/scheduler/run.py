@@ -9,8 +9,9 @@ from typing import Any
 from taskflow_lab.authoring import DAG
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.node import AbstractOperator
-from taskflow_lab.runtime import decisions, run_setup
+from taskflow_lab.runtime import callbacks, decisions, run_setup
 from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.runtime.output import CapturedOutput
 from taskflow_lab.runtime.task_instance import TaskInstance
 from taskflow_lab.scheduler import records
 from taskflow_lab.scheduler.parsing import indexes_known_at_parse
@@ -114,6 +115,9 @@ class SimulatedRun(DagRun):
             if not ti.is_finished:
                 ti.set_state(State.SKIPPED, e.Cause("stopped", "the run outlasted its dagrun_timeout"))
         self.state, self.end_date = DagRunState.FAILED, self.clock.now
+        context = self.context_for(self.get_task_instances()[-1]) | {"reason": "timed_out"}
+        with CapturedOutput(lambda text: None).capturing():
+            callbacks.fire(self.dag, "on_failure_callback", context, e.Instance(""))
         self.trace.add(e.RunFinished(self.state, (), interrupted=True))
 
     def _row(self, instance: e.Instance) -> e.Instance:

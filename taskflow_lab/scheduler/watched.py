@@ -26,7 +26,7 @@ class WatchedTable:
     def changes(self, now: datetime) -> RowsChanged | None:
         """What is different since the last look. Of a long table, only the last rows are followed."""
         table = self._read()
-        found = list(table.items() if isinstance(table, dict) else table)
+        found: list[Any] = list(table.items() if isinstance(table, dict) else table)
         if found and hasattr(found[0], "keys"):
             self._columns = tuple(map(str, found[0].keys()))
         rows, seen = {}, Counter[str]()

@@ -51,7 +51,7 @@ class RunStory:
 class Story:
     """All that the timeline shows of one simulation, as it stood when this was made."""
 
-    def __init__(self, sim: Scheduler) -> None:
+    def __init__(self, sim: object) -> None:
         if not isinstance(sim, Scheduler):
             raise TypeError(f"A timeline shows a lab.Scheduler, not {type(sim).__name__}.")
         settings, log = sim._settings, sim.log

@@ -43,7 +43,8 @@ def still_html(story: Story) -> str:
 
 
 def _last(run: RunStory, row: Instance) -> str | None:
-    return (run.cells.get(row) or [None])[-1]
+    state: str | None = (run.cells.get(row) or [None])[-1]
+    return state
 
 
 def _run_cells(run: RunStory, rows: list[Instance]) -> list[str]:

@@ -26,6 +26,7 @@ TIMELINE_WORDS: dict[str, Any] = {
     "dated": "dated",
     "ran": "when it ran",
     "noRuns": "No run yet",
+    "clickRun": "Click a run to open it",
     "runsShown": "runs {} to {} of {}",
     "run": "Run {}",
     "manual": "manual",

@@ -60,7 +60,7 @@ class Timeline(ipywidgets.VBox):  # type: ignore[misc]
         self._screen.on_msg(_send_run)
         self.knobs = Knobs(sim, self._change, self._press) if knobs else None
         super().__init__([self._screen, self.knobs] if self.knobs else [self._screen])
-        traitlets.link((self, "step"), (self._screen, "step"))  # type: ignore[no-untyped-call]
+        traitlets.link((self, "step"), (self._screen, "step"))
         self.step = step
         hold_weakly(self)
 

@@ -6,7 +6,6 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from taskflow_lab.scheduler import Scheduler
 from taskflow_lab.views.recording import Subject, record
 from taskflow_lab.views.timeline import Story
 from taskflow_lab.views.words import WORDS
@@ -15,7 +14,7 @@ from taskflow_lab.widgets.page import check_target, write_page
 MOST_PLAYERS = 40
 
 
-def export_timeline(sim: Scheduler | Story, path: str | os.PathLike[str], start: int = 0) -> None:
+def export_timeline(sim: object, path: str | os.PathLike[str], start: int = 0) -> None:
     story = sim if isinstance(sim, Story) else Story(sim)
     check_target(path)
     # Of a long simulation, the runs that went wrong come first, and then the earliest.

@@ -85,7 +85,8 @@ export function createAxis(data) {
     const ticks = ticksOf(from, to).map(({ at, label }) => shape("tfl-tick", at, at, label));
     const scale = h("div", { class: "tfl-scale", "aria-hidden": "true" }, ...ticks, shape("tfl-now", time));
     lanes.replaceChildren(scale, ...(rows.length ? rows : [h("p", { class: "tfl-empty" }, words.noRuns)]));
-    setText(note, made > RUNS_ON_A_PAGE ? fill(words.runsShown, first + 1, first + shown.length, made) : "");
+    const range = fill(words.runsShown, first + 1, first + shown.length, made);
+    setText(note, made > RUNS_ON_A_PAGE ? range : made ? words.clickRun : "");
   }
 
   return { element, show };

@@ -1,0 +1,36 @@
+"""What the scheduler's tests share."""
+
+from datetime import UTC, datetime, timedelta
+
+from taskflow_lab import DAG, EmptyOperator
+
+START = datetime(2018, 1, 1, tzinfo=UTC)
+
+
+def at(minutes=0, **more):
+    return START + timedelta(minutes=minutes, **more)
+
+
+def states(run):
+    return {str(ti.instance): ti.state for ti in run.get_task_instances()}
+
+
+def starts(run):
+    """In minutes from START."""
+    return {
+        str(ti.instance): (ti.start_date - START) / timedelta(minutes=1) for ti in run.get_task_instances()
+    }
+
+
+def dag_of(task_ids, chained=False, **settings):
+    """A build function. It reads `task_ids` at every parse, so changing that list changes the DAG."""
+
+    def build():
+        with DAG("demo", **{"schedule": "@once", "start_date": START} | settings) as dag:
+            tasks = [EmptyOperator(task_id=task_id) for task_id in task_ids]
+            if chained:
+                for parent, child in zip(tasks, tasks[1:], strict=False):  # noqa: RUF007
+                    parent >> child
+        return dag
+
+    return build
