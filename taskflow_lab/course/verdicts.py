@@ -61,9 +61,7 @@ class Verdict:
 
     def as_not_attempted(self) -> Verdict:
         """What is wrong with the starter is no fault of the learner's, so it is folded away."""
-        return replace(
-            self, status=Status.NOT_ATTEMPTED, message=_UNTOUCHED, details="", symptom=self.message
-        )
+        return replace(self, status=Status.NOT_ATTEMPTED, message=_UNTOUCHED, symptom=self.message)
 
     @property
     def passed(self) -> bool:

@@ -1,11 +1,14 @@
 """The static site, opened from disk with no server."""
 
+import nbformat
 import pytest
 from click.testing import CliRunner
 from lesson_files import LESSONS, stem
+from nbformat import v4
 from playwright.sync_api import expect
 
 from taskflow_lab.cli import course
+from taskflow_lab.course.site import build_site
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +50,27 @@ def test_an_answer_stays_folded_until_asked_for(site, page):
     expect(printed).to_be_hidden()
     page.get_by_text("Made your prediction?").first.click()
     expect(printed).to_be_visible()
+
+
+def test_what_would_have_needed_the_kernel_was_done_in_advance(page, tmp_path):
+    sources = [
+        "import taskflow_lab as lab\nfrom taskflow_lab.examples.scenarios import scenario",
+        "with lab.DAG('live') as live: lab.task(lambda: 6 * 7, task_id='t')()\nlab.step(live)",
+        "lab.timeline(scenario('shared_dict'))",
+    ]
+    cells = [v4.new_markdown_cell("# Live"), *map(v4.new_code_cell, sources)]
+    nbformat.write(v4.new_notebook(cells=cells), tmp_path / "live.ipynb")
+    written, _ = build_site([tmp_path / "live.ipynb"], tmp_path)
+    page.goto(written.as_uri())
+    stepper, timeline = (page.locator("[data-players]").nth(n).locator(".tfl").first for n in (0, 1))
+
+    expect(stepper).to_contain_text("A run begins")
+    stepper.press("End")
+    expect(stepper).to_contain_text("42")
+
+    timeline.press("End")
+    timeline.locator("[data-run]").first.click()
+    expect(timeline.locator(".tfl")).to_contain_text("XCom store")
 
 
 def test_somebody_elses_page_is_not_overwritten(tmp_path):

@@ -6,9 +6,13 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import nbformat
+
 from taskflow_lab.course import execution
 from taskflow_lab.course.catalogue import CourseError, require_writable
 from taskflow_lab.course.site.pages import MARK, contents_page, lesson_page, title_of
+
+_LAST_CELL = "from taskflow_lab.course.site.in_advance import prepare_players; prepare_players()"
 
 
 def build_site(notebooks: Sequence[Path], folder: Path) -> Iterator[Path]:
@@ -21,7 +25,9 @@ def build_site(notebooks: Sequence[Path], folder: Path) -> Iterator[Path]:
     titles = {}
     for path, page in pages.items():
         notebook = execution.read(path)
+        notebook.cells.append(nbformat.v4.new_code_cell(_LAST_CELL))
         execution.execute(notebook, path.name, keep_widgets=True)
+        notebook.cells.pop()
         titles[page.name] = title_of(notebook)
         yield _write(page, lesson_page(notebook))
     yield _write(folder / "index.html", contents_page(titles))

@@ -87,7 +87,8 @@ def _output(output: Any, widgets: Mapping[str, Any], players: dict[str, Any]) ->
     if not inside:
         return still
     players |= inside
-    note = "" if outermost in inside else f"<p><em>{_KNOBS_NOTE}</em></p>"
+    has_knobs = len(widgets[outermost]["state"].get("children", ())) > len(inside)
+    note = f"<p><em>{_KNOBS_NOTE}</em></p>" if has_knobs else ""
     return f'<div data-players="{" ".join(inside)}">{still}</div>{note}'
 
 
