@@ -8,7 +8,7 @@ from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.runtime.dag_run import DagRun
 from taskflow_lab.runtime.xcom_store import XComRow, XComStore
 from taskflow_lab.states import TaskInstanceState
-from taskflow_lab.trace.events import Event, Instance
+from taskflow_lab.trace.events import Event, Instance, StateChanged
 from taskflow_lab.trace.secrets import masker
 from taskflow_lab.trace.values import shorten
 from taskflow_lab.views.drawing import Drawing, draw
@@ -22,6 +22,7 @@ from taskflow_lab.views.why import Reasons, follow
 
 _MOST_ROWS = 200
 _MOST_LOGS = 20
+_WAITING = (TaskInstanceState.SCHEDULED, TaskInstanceState.QUEUED)
 _LOG_WIDTH = 4_000
 _LARGEST_PICTURE = 400_000
 _LARGEST_STAND_IN = 40_000
@@ -121,8 +122,11 @@ def _run_html(run: DagRun, mask: Callable[[str], str]) -> str:
     reasons = follow(events)
     instances = reasons.state.instances
     heading = f"Run of {code(mask(run.dag_id))} for {escape(run.logical_date)} · {state_words(run.state)}"
+    begun = (
+        event.instance for event in events if isinstance(event, StateChanged) and event.state not in _WAITING
+    )
+    ordered = [instance for instance in dict.fromkeys([*begun, *instances]) if instance in instances]
     # When not all fit, those that did not simply succeed are the ones worth the room.
-    ordered = list(instances)
     if len(ordered) > _MOST_ROWS:
         ordered.sort(key=lambda instance: instances[instance].state is TaskInstanceState.SUCCESS)
     returned = {
@@ -136,10 +140,9 @@ def _run_html(run: DagRun, mask: Callable[[str], str]) -> str:
     ]
     parts = [_heading(heading), _picture_of(run.dag_id, events)]
     if rows:
-        parts += [
-            table(("task", "state", "try", "returned", "why"), rows),
-            _left_out(len(ordered), _MOST_ROWS),
-        ]
+        columns = zip(("task", "state", "try", "returned", "why"), *rows, strict=True)
+        headings, *rows = map(list, zip(*(column for column in columns if any(column[1:])), strict=True))
+        parts += [table(headings, rows), _left_out(len(ordered), _MOST_ROWS)]
     return "".join(parts) + _logs(reasons, mask)
 
 

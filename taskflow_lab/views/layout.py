@@ -113,7 +113,8 @@ def _needs_graphviz(plan: Plan) -> bool:
 
 def _dot(plan: Plan) -> str:
     inside: dict[int | None, list[str]] = defaultdict(list)
-    for number, (width, height, frame) in enumerate(plan.boxes):
+    for number in _last_part_first(plan):
+        width, height, frame = plan.boxes[number]
         inside[frame].append(
             f"n{number}[width={width / _POINTS_PER_INCH},height={height / _POINTS_PER_INCH}]"
         )
@@ -130,6 +131,15 @@ def _dot(plan: Plan) -> str:
     settings = ["rankdir=LR", "newrank=true", "nodesep=0.3", "ranksep=0.42", *hurry]
     shapes = ['node[shape=box,fixedsize=true,label=""]', "edge[arrowsize=0.8]"]
     return "digraph{" + ";".join([*settings, *shapes, *inside[None], *arrows]) + "}"
+
+
+def _last_part_first(plan: Plan) -> list[int]:
+    """Graphviz stacks unconnected parts from the bottom up, and readers expect the first on top."""
+    part = list(range(len(plan.boxes)))
+    for start, end, _ in plan.arrows:
+        earlier, later = sorted((part[start], part[end]))
+        part = [earlier if each == later else each for each in part]
+    return sorted(range(len(part)), key=lambda box: -part[box])
 
 
 def _space(width: int, height: int) -> str:

@@ -10,6 +10,7 @@ import traitlets
 
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.runtime.dag_run import DagRun
+from taskflow_lab.trace.events import DagLeft
 from taskflow_lab.views.recording import Recording, Subject
 from taskflow_lab.views.subjects import refusal, subjects_of
 from taskflow_lab.views.words import RUN_NEXT_TRY
@@ -38,7 +39,8 @@ class LivePlayer(Player):
 
     def __init__(self, subject: DAG | DagRun) -> None:
         self._subject, self._seen = subject, len(subject.trace)
-        super().__init__(self._so_far(), -1)
+        so_far = self._so_far()
+        super().__init__(so_far, _latest_news(so_far))
         _live.add(self)
         after_every_cell(_catch_up_all)
 
@@ -51,7 +53,8 @@ class LivePlayer(Player):
         """Called before `step` is set."""
 
     def _refresh(self) -> None:
-        self.show(self._so_far(), -1)
+        so_far = self._so_far()
+        self.show(so_far, _latest_news(so_far))
 
     def _so_far(self) -> Subject:
         (subject,) = subjects_of(self._subject)
@@ -124,6 +127,11 @@ class Stepper(LivePlayer):
 
     def __repr__(self) -> str:
         return f"<Stepping {self._describe()}>"
+
+
+def _latest_news(subject: Subject) -> int:
+    """The last step, unless that is only a `with` block ending: then the one before, which made something."""
+    return len(subject.events) - isinstance(subject.events[-1], DagLeft)
 
 
 def _catch_up_all(_result: Any) -> None:

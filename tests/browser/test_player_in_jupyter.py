@@ -79,7 +79,7 @@ def test_watching_and_live_stepping(notebook):
         run_cell(page, cell)
         expect(watcher).to_be_visible()
         expect(watcher.locator(".node[data-state]")).to_have_count(tasks)
-    expect(watcher.locator("mark")).to_contain_text("with demo:")
+    expect(watcher.locator("mark")).to_contain_text("first >> lab.task")
     run_cell(page, 4)
     stepper.get_by_role("button", name="Run the next try").click()
     expect(stepper.locator(".node[data-state=success]")).to_have_count(1)

@@ -99,6 +99,12 @@ def test_random_grouped_graphs_lay_out_without_overlap():
             assert abs(x1 - x2) >= 124 or abs(y1 - y2) >= 44
 
 
+def test_unconnected_parts_are_stacked_in_the_order_they_were_made():
+    (drawing,) = draw([Graph(tuple(map(Node, "abcde")), (Edge(0, 1), Edge(3, 4)))])
+    heights = [y for _, y in drawing.layouts[0].centres]
+    assert heights[0] < heights[2] < heights[3]
+
+
 def large_graphs():
     nodes = tuple(Node(f"t{number}") for number in range(20_000))
     yield Graph(nodes)

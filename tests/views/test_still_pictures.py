@@ -52,6 +52,12 @@ def test_a_run_shows_states_causes_output_and_errors():
         assert text in page.text
 
 
+def test_a_run_is_listed_in_the_order_it_ran_with_no_empty_column():
+    with lab.DAG("d") as dag:
+        lab.EmptyOperator(task_id="late") << lab.EmptyOperator(task_id="early")
+    assert shown(dag.test()).text.endswith("|task|state|try|early|✓\xa0success|1|late|✓\xa0success|1|")
+
+
 def test_a_store_is_a_table():
     assert "|load|-1|return_value|50|2|" in shown(sample_dags.etl().test().xcom).text
     assert "nothing has been pushed" in shown(lab.XComStore()).text
