@@ -81,15 +81,15 @@ outside_a_dag = Question(
         Choice(
             "5.0, because outside a DAG it is an ordinary function",
             outcome=5.0,
-            why="The name `halve` was given to a `_TaskDecorator` for good. It does the same wherever you "
-            "call it, and that is never to run your function.",
+            why="`halve` is a `_TaskDecorator` now, in a DAG or out. Calling it never runs your function.",
         ),
         Choice(
             "An object that refers to a new task",
             outcome="reference",
             right=True,
             why="The call makes a task as usual, and gives you an `XComArg` that refers to it. This task "
-            "is in no DAG, so nothing will run it. A unit test that calls `halve(10)` tests nothing.",
+            "is in no DAG, so nothing will run it. A unit test that calls `halve(10)` never reaches "
+            "your code.",
         ),
         Choice(
             "There is no answer: the call raises an error",
@@ -158,7 +158,7 @@ def _ending_with(*lines: str) -> str:
     return _STARTER.replace("greet(look_up)", "\n            ".join(lines))
 
 
-call_the_tasks = Exercise(
+repair_the_dag = Exercise(
     "Repair the tasks that were never called",
     answer="make_welcome",
     judge=_judge_welcome,

@@ -85,7 +85,7 @@ in_an_f_string = Question(
 
         with DAG("with_f_string") as with_f_string:
             counted = count_orders()
-            connect() >> counted
+            connect() >> counted  # so the count takes a while
             text = f"{counted} orders"
             announce(text)
 
@@ -135,7 +135,7 @@ in_a_loop = Question(
             "It raises a `TypeError`",
             outcome=TypeError,
             right=True,
-            why="“'XComArg' object is not iterable”. The loop needs the list now, and the list will not "
+            why="An `XComArg` is not iterable. The loop needs the list now, and the list will not "
             "exist until a run. Unpacking, as in `a, b = list_shops()`, fails in the same way.",
         ),
         Choice(

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from taskflow_lab import DAG, EmptyOperator
+from taskflow_lab import DAG, task
 from taskflow_lab.course import (
     Choice,
     Exercise,
@@ -114,7 +114,7 @@ def diamond() -> DAG:
     """The shape to build, with no work in it."""
     with DAG("target") as target:
         for task_id, upstream_ids in _DIAMOND.items():
-            EmptyOperator(task_id=task_id).set_upstream([target.get_task(each) for each in upstream_ids])
+            [target.get_task(each) for each in upstream_ids] >> task(lambda: None, task_id=task_id)()
     return target
 
 

@@ -97,7 +97,7 @@ after_the_inner_block = Question(
     ],
 )
 
-never_called = Question(
+what_is_found = Question(
     "This is a whole DAG file, apart from its imports. What does Airflow find in it?",
     code="""
         @dag
@@ -113,7 +113,8 @@ never_called = Question(
         Choice(
             "A DAG with one task",
             outcome=[["back_up"]],
-            why="`back_up()` is called in the body of `nightly`. But what runs that body?",
+            why="`back_up()` is called in the body of `nightly`. But nothing calls `nightly`, so that "
+            "body never runs.",
         ),
         Choice(
             "A DAG with no tasks",

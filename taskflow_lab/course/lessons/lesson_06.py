@@ -126,13 +126,22 @@ after_a_branch = Question(
 
 
         @task
-        def go():
+        def walk():
+            pass
+
+
+        @task
+        def drive():
+            pass
+
+
+        @task
+        def arrive():
             pass
 
 
         with DAG("commute") as commute:
-            ways = [go.override(task_id="walk")(), go.override(task_id="drive")()]
-            choose() >> ways >> go.override(task_id="arrive")()
+            choose() >> [walk(), drive()] >> arrive()
 
         trip = commute.test()
         trip
@@ -143,14 +152,14 @@ after_a_branch = Question(
         Choice(
             "It runs, after `walk`",
             outcome="success",
-            why="That is what the picture suggests. But `arrive` has two parents, and by default it "
+            why="That is surely what the author meant. But `arrive` has two parents, and by default it "
             "needs both to succeed.",
         ),
         Choice(
             "It is skipped",
             outcome="skipped",
             right=True,
-            why="`drive` is skipped, and by default a skip spreads downstream. The run is green, and "
+            why="`drive` is skipped, and by default a skip spreads downstream. The run succeeds, and "
             "nobody arrives.",
         ),
         Choice(
@@ -201,6 +210,12 @@ def _judge_warehouse(make_warehouse: Callable[..., Any]) -> Right:
         warehouse = build(make_warehouse, is_sunday)
         for task_id in "choose", *_LOADS.values(), "publish":
             expect(task_id in graph_of(warehouse), f"Keep the task `{task_id}`.", yours=warehouse)
+        expect(
+            "publish__1" not in graph_of(warehouse),
+            "Two calls made two `publish` tasks, and whatever came next would have to be doubled too. "
+            "Keep one, and change when it starts.",
+            yours=warehouse,
+        )
         before = warehouse.get_task("publish").get_flat_relative_ids(upstream=True)
         for load in _LOADS.values():
             expect(load in before, f"`publish` does not wait for `{load}`. Keep that edge.", yours=warehouse)
@@ -265,6 +280,13 @@ publish_after_either = Exercise(
         Mistake(_with_rule("all_done"), says="`all_done` lets a failure through"),
         Mistake(_with_rule("always"), says="`always` lets a failure through"),
         Mistake(_with_rule("none_failed", on="load_changes"), says="`publish` is skipped"),
+        Mistake(
+            _STARTER.replace(
+                "choose() >> [load_full(), load_changes()]",
+                "first = choose(); first >> load_full() >> publish(); first >> load_changes()",
+            ),
+            says="two `publish` tasks",
+        ),
         Mistake(_STARTER.replace("@task.branch", "@task"), says="Leave the branch as it was"),
         Mistake(_STARTER.replace(" >> publish()", "; publish()"), says="does not wait for `load_full`"),
     ],

@@ -1,6 +1,5 @@
 """Lesson 07, XCom."""
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -63,7 +62,7 @@ how_many_rows = Question(
     ],
 )
 
-pull_with_no_key = Question(
+pulled_by_hand = Question(
     "`load` pushes 120 by hand. What does `audit` return in the cell below?",
     code="""
         @task
@@ -112,7 +111,7 @@ pull_with_no_key = Question(
     ],
 )
 
-a_copy_or_the_thing = Question(
+what_arrives = Question(
     "`tamper` runs first, and adds to the dict that it is given. What does `inspect` return after that?",
     code="""
         @task
@@ -164,8 +163,9 @@ a_copy_or_the_thing = Question(
 
 def _up_to_extract(daily: DAG, day: str) -> DagRun:
     run = DagRun(daily, logical_date=day)
-    while not all(ti.is_finished for ti in run.get_task_instances() if ti.task_id == "extract"):
-        run.step()
+    extract = run.get_task_instance("extract")
+    while extract and not extract.is_finished and run.step():
+        pass
     return run
 
 
@@ -199,8 +199,8 @@ def _judge_in(folder: Path, make_daily: Callable[..., Any]) -> Right:
 
     today = [1, 2, 3]
     robbed = _up_to_extract(daily, "2024-01-03")
-    shutil.rmtree(folder)
-    folder.mkdir()
+    for file in [path for path in folder.rglob("*") if path.is_file()]:
+        file.unlink()
     expect(
         result_of(robbed.run_to_end(), "total") != sum(today),
         "The check emptied `folder` after `extract`, and `total` still had its answer. It should read the "

@@ -54,6 +54,10 @@ def _judge_etl(run_etl: Callable[..., Any]) -> Right:
     finished = finished_parts(notebook)
     if missing := [f"`{part.answer}`" for part in PARTS if part.answer not in finished]:
         raise Wrong(f"This runs on your parts alone, and these do not pass yet: {', '.join(missing)}.")
+    expect(
+        isinstance(notebook.get("task"), notebook["TaskDecoratorCollection"]),
+        "`task` is not an object of your class. Run `task = TaskDecoratorCollection()` again.",
+    )
     for start in 10, -2, 3:
         store = notebook["XComStore"]()
         with trying(f"`run_etl({start}, store)`"):
@@ -140,6 +144,7 @@ all_together = Exercise(
         Mistake(_SOLUTION.replace("Linear", "# "), says="`store` is empty"),
         Mistake(_SOLUTION.replace("return start", "return 3"), says="From 10"),
         Mistake(_SOLUTION.replace("transform(extract())", "extract()"), says="not the one"),
+        Mistake(f"{_SOLUTION}\n    task = lab.task", says="not an object of your class"),
         Mistake(f"{_SOLUTION}\n    class XComArg: pass", says="do not pass yet: `XComArg`."),
     ],
 )
@@ -176,14 +181,14 @@ called_twice = Question(
         Choice(
             "11",
             outcome=[11],
-            why="That is the right sum, and Airflow gets it. But what id does your `_TaskDecorator` give "
-            "to each of the two operators?",
+            why="That is the right sum, and Airflow gets it. But your `_TaskDecorator` gives both "
+            "operators the id `v`, and `task_dict` has room for only one.",
         ),
         Choice(
             "2",
             outcome=[2],
             why="Both arguments do come out the same. But when two operators are filed under one id, "
-            "which of them does `task_dict` keep?",
+            "a dict keeps the later one.",
         ),
         Choice(
             "20",
@@ -238,7 +243,7 @@ a_changed_list = Question(
         Choice(
             "Only the apple",
             outcome=[["apple"]],
-            why="So it is in Airflow, where each pull makes a copy. Does your store copy anything?",
+            why="So it is in Airflow, where each pull makes a copy. Your store copies nothing.",
         ),
     ],
 )
@@ -267,7 +272,7 @@ a_second_run = Question(
         Choice(
             "Monday, then Tuesday",
             outcome=["Monday", "Tuesday"],
-            why="Only if `today` is asked again. How does your runner decide whether a task has to run?",
+            why="Only if `today` is asked again. Your runner first asks the store, which has an answer.",
         ),
         Choice(
             "Monday, then Monday",

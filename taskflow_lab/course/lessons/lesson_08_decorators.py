@@ -7,6 +7,10 @@ from taskflow_lab.course.lessons.lesson_08_parts import SOLUTIONS, alone, change
 from taskflow_lab.trace.values import brief
 
 
+def power(base: int, *, exponent: int) -> Any:
+    return base**exponent
+
+
 @alone("_TaskDecorator")
 def _judge_recipe(parts: Any) -> Right:
     calls = []
@@ -14,9 +18,6 @@ def _judge_recipe(parts: Any) -> Right:
     def number(n: int) -> int:
         calls.append(n)
         return n
-
-    def power(base: int, *, exponent: int) -> Any:
-        return base**exponent
 
     with trying("Decorating a function, outside any DAG,"):
         recipes = parts._TaskDecorator(number), parts._TaskDecorator(power)

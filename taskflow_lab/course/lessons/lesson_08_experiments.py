@@ -37,12 +37,14 @@ class Side:
     def __str__(self) -> str:
         return ", then ".join([*map(brief, self.results), *filter(None, [self.error])])
 
-    def html(self) -> str:
+    def html(self, note: str = "") -> str:
         from taskflow_lab.views.display import graph_html
 
         edges = [(parent, task_id) for task_id, parents in self.graph.items() for parent in parents]
         picture = graph_html(list(self.graph), edges) if self.graph else ""
-        card = markup.card(markup.GREY, self.title, picture + markup.preformatted(str(self)))
+        outcome = markup.prose(f"Result: `{self}`".replace("\n", " "))
+        aside = f'<div style="opacity:0.75;font-style:italic">{markup.prose(note)}</div>' if note else ""
+        card = markup.card(markup.GREY, self.title, outcome + picture + aside)
         return f'<div style="flex:1 1 280px;min-width:0;overflow-x:auto">{card}</div>'
 
 
@@ -56,10 +58,8 @@ class Comparison:
         return "\n".join([*(f"{side.title}: {side}" for side in (self.yours, self.labs)), self.note]).strip()
 
     def _repr_html_(self) -> str:
-        sides = (
-            f'<div style="display:flex;flex-wrap:wrap;gap:16px">{self.yours.html()}{self.labs.html()}</div>'
-        )
-        return sides + (markup.prose(self.note) if self.note else "")
+        sides = self.yours.html(self.note) + self.labs.html()
+        return f'<div style="display:flex;flex-wrap:wrap;gap:16px">{sides}</div>'
 
 
 def on_both(experiment: Callable[[], Any], *, runs: int = 1) -> Comparison:

@@ -195,7 +195,7 @@ write_instance = Exercise(
                 """
     ''',
     hints=[
-        "`self.operator.execute(self.store)` gives the result. Push it where your `XComArg` will look for it.",
+        "`self.operator.execute(self.store)` gives the result. Push it where an `XComArg` will look.",
         'Put that call in a `try`. Under `except Exception:`, set the state to "failed" and write `raise`.',
     ],
     solution=SOLUTIONS["TaskInstance"],
