@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.course.programs import tidy, without_magic
 
 
@@ -26,6 +27,8 @@ def sources_of(answer: Iterable[Any]) -> Iterator[str]:
         if isinstance(part, str | os.PathLike):
             linecache.checkcache(os.fspath(part))
             yield text_of(os.fspath(part))
+        if isinstance(part, DAG) and (span := part.trace[0].span):
+            yield "\n".join(span.source.lines)
         for member in vars(part).values() if inspect.isclass(part) else [part]:
             if inspect.isfunction(member) and inspect.isfunction(function := inspect.unwrap(member)):
                 yield text_of(function.__code__.co_filename)

@@ -30,7 +30,7 @@ def run_and_leave_open(lesson, server, runtime):
     kernel_id = json.load(open_url(request))["kernel"]["id"]
     client = BlockingKernelClient(connection_file=str(runtime / f"kernel-{kernel_id}.json"))
     client.load_connection_file()
-    client.start_channels()
+    client.start_channels(hb=False)  # on a busy machine, a late heartbeat passes for a death
     client.wait_for_ready(timeout=120)
     for cell in nbformat.read(lesson, as_version=4).cells:
         if cell.cell_type == "code":

@@ -36,6 +36,12 @@ def test_comments_and_spacing_are_not_an_attempt_but_a_change_is():
     assert move_the_work.check_source(starter.replace("sum(", "max(")).status is Status.WRONG
 
 
+def test_a_dag_is_traced_back_to_its_starter():
+    exercise = dataclasses.replace(move_the_work, starter="answer = DAG('as_given')")
+    assert exercise.check(run_program(exercise.starter)["answer"]).status is Status.NOT_ATTEMPTED
+    assert exercise.check(run_program("answer = DAG('changed')")["answer"]).status is Status.WRONG
+
+
 def test_an_untouched_starter_keeps_its_symptom_folded_away():
     verdict = move_the_work.check_source(move_the_work.starter)
     assert "being described" not in repr(verdict)
