@@ -34,11 +34,15 @@ class DecoratorCall:
             name_of(decorator.function), briefs(arguments), method, span=caller_span()
         )
         self._dag, _ = home_for(self.settings.get("dag"), self.settings.get("task_group"))
+        if decorator.role == "teardown" and self._dag:
+            _use_teardown_once(decorator, self._dag._parse or self._dag)
         if self._dag:
             self._dag.introduce(decorator._decorated, earlier=True)
             self._dag.trace.add(self._called)
         elif running := TaskContext.get_current():
-            running["ti"].record(TaskMadeInsideTask, self._called.function, span=self._called.span)
+            running["ti"].record(
+                TaskMadeInsideTask, self._called.function, span=running["ti"]._line_in_task()
+            )
 
     def made(self, operator: AbstractOperator) -> None:
         if not self._dag:
@@ -48,3 +52,13 @@ class DecoratorCall:
         if self._decorator.role:
             mark(operator, self._decorator.role)
         operator._record(XComArgReturned(operator.task_id, span=self._called.span))
+
+
+def _use_teardown_once(decorator: _TaskDecorator, file_or_dag: object) -> None:
+    """Airflow's first call leaves a trigger rule on the decorator, which its second call then rejects."""
+    if vars(decorator).get("_used_in") is file_or_dag:
+        raise ValueError(
+            "Airflow 3.2.1 lets a @teardown function be called only once. "
+            "Make it a plain @task, and write .as_teardown() after each call."
+        )
+    vars(decorator)["_used_in"] = file_or_dag

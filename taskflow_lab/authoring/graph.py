@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from taskflow_lab.exceptions import AirflowDagCycleException
@@ -13,16 +13,16 @@ if TYPE_CHECKING:
 _ENDS_SHOWN = 8
 
 
-def relatives(task: AbstractOperator, upstream: bool) -> list[AbstractOperator]:
+def relatives(task: AbstractOperator, upstream: bool) -> Iterator[AbstractOperator]:
     """All ancestors, or all descendants, nearest first."""
-    found: dict[str, AbstractOperator] = {}
+    found: set[str] = set()
     queue = [task]
     for current in queue:
         for relative in current.get_direct_relatives(upstream):
             if relative.task_id not in found:
-                found[relative.task_id] = relative
+                found.add(relative.task_id)
                 queue.append(relative)
-    return list(found.values())
+                yield relative
 
 
 def topological_order(dag_id: str, tasks: Mapping[str, AbstractOperator]) -> list[AbstractOperator]:

@@ -196,7 +196,7 @@ class AbstractOperator(OperatorSettings, SetupTeardownMixin, DependencyMixin):
 
     def get_flat_relatives(self, upstream: bool = False) -> list[AbstractOperator]:
         """All ancestors, or all descendants."""
-        return graph.relatives(self, upstream)
+        return list(graph.relatives(self, upstream))
 
     def get_flat_relative_ids(self, *, upstream: bool = False) -> IdSet:
         return IdSet(task.task_id for task in graph.relatives(self, upstream))

@@ -7,6 +7,7 @@ import json
 import os
 from typing import Any, ClassVar
 
+from taskflow_lab.authoring.context import TaskContext
 from taskflow_lab.authoring.references import NOTSET
 from taskflow_lab.exceptions import AirflowRuntimeError
 from taskflow_lab.trace.secrets import remember_secrets
@@ -33,6 +34,8 @@ class Variable:
 
     @classmethod
     def set(cls, key: str, value: Any, description: str | None = None, serialize_json: bool = False) -> None:
+        if TaskContext.get_current() and not (serialize_json or isinstance(value, str)):
+            raise TypeError("A Variable is text. Pass a string, or add serialize_json=True.")
         cls._stored[key] = json.dumps(value, indent=2) if serialize_json else str(value)
         _remember(key, cls._stored[key])
 

@@ -32,6 +32,10 @@ class Variable(variables.Variable):
         except AirflowRuntimeError as error:
             raise KeyError(str(error)) from None
 
+    @classmethod
+    def set(cls, key: str, value: Any, description: str | None = None, serialize_json: bool = False) -> None:
+        super().set(key, value if serialize_json else str(value), description, serialize_json)
+
 
 class LoggingMixin:
     log = logging.getLogger("airflow.task")

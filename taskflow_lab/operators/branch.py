@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
+from taskflow_lab.authoring import graph
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.operator import BaseOperator
@@ -28,10 +30,25 @@ class SkipMixin:
     def skip_all_except(ti: Any, branch_task_ids: Any) -> None:
         """Skip each child that was not chosen, unless a chosen task leads to it."""
         chosen = _chosen_tasks(ti.task, branch_task_ids)
-        followed = {task.task_id for start in chosen for task in (start, *start.get_flat_relatives())}
         if children := list(ti.task.downstream_task_ids):
-            ti.xcom_push(SKIP_KEY, {"followed": [child for child in children if child in followed]})
-            _end_by_skipping(ti, [child for child in children if child not in followed])
+            skipped = _passed_over(ti.task, chosen)
+            ti.xcom_push(SKIP_KEY, {"followed": [child for child in children if child not in skipped]})
+            _end_by_skipping(ti, [child for child in children if child in skipped])
+
+
+def _passed_over(branch: AbstractOperator, chosen: list[AbstractOperator]) -> set[str]:
+    """The children that are neither chosen nor downstream of a chosen task."""
+    chosen_ids = {task.task_id for task in chosen}
+    skipped = set(branch.downstream_task_ids) - chosen_ids
+    # A chosen child can lead only to a child with a second parent, so the walk is seldom long.
+    any_child = not chosen_ids <= branch.downstream_task_ids
+    in_doubt = {each for each in skipped if any_child or len(branch.dag.get_task(each).upstream_task_ids) > 1}
+    for task in chain.from_iterable(graph.relatives(start, upstream=False) for start in chosen):
+        if not in_doubt:
+            break
+        in_doubt.discard(task.task_id)
+        skipped.discard(task.task_id)
+    return skipped
 
 
 def _end_by_skipping(ti: Any, task_ids: list[str]) -> None:

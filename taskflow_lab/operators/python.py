@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Generator, Iterator
 from typing import Any
 
 from taskflow_lab.authoring.context import Context
@@ -49,6 +49,8 @@ class CallsPython(BaseOperator):
             shown = briefs(name_arguments(function, self.op_args, asked_for))
             context["ti"].record(FunctionCalled, name_of(function), shown, span=function_span(function))
         result = function(*self.op_args, **keywords)
+        if inspect.isgenerator(result) and inspect.isgeneratorfunction(function):
+            return _run_generator(result)
         return _run_coroutine(result) if inspect.iscoroutine(result) else result
 
     def _describe_arguments(self) -> dict[str, Any]:
@@ -81,6 +83,15 @@ def _by_parameter(function: Any, fields: dict[str, Any]) -> dict[str, Any]:
     args = fields.pop("op_args") if _holds_arguments("op_args", fields.get("op_args")) else ()
     kwargs = fields.pop("op_kwargs") if _holds_arguments("op_kwargs", fields.get("op_kwargs")) else {}
     return fields | name_arguments(function, args, kwargs)
+
+
+def _run_generator(generator: Generator[Any, None, Any]) -> Any:
+    """Airflow runs it to its end, ignoring what it yields. The result is what it returns."""
+    try:
+        while True:
+            next(generator)
+    except StopIteration as end:
+        return end.value
 
 
 def _run_coroutine(coroutine: Coroutine[Any, Any, Any]) -> Any:

@@ -31,7 +31,7 @@ def check_names(dag: DAG, supply: Mapping[str, Any]) -> None:
 
 def stood_in(ti: TaskInstance, outcome: Outcome) -> bool:
     """If something was supplied for this instance, make that its outcome."""
-    for name in str(ti.instance), ti.task_id:
+    for name in (str(ti.instance), ti.task_id) if ti.dag_run.supply else ():
         if name in ti.dag_run.supply:
             outcome.stage, outcome.cause = "executing", Cause("supplied")
             outcome.result = _act_out(ti.dag_run.supply[name], outcome.context)

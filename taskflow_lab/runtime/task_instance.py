@@ -18,9 +18,8 @@ from taskflow_lab.runtime.xcom_access import XComAccess
 from taskflow_lab.states import FINISHED_STATES
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace.errors import report
-from taskflow_lab.trace.events import Cause, FunctionCalled, Instance, OutputPrinted, StateChanged, TaskRaised
+from taskflow_lab.trace.events import Cause, Instance, OutputPrinted, StateChanged, TaskRaised
 from taskflow_lab.trace.spans import Span, caller_span, function_span
-from taskflow_lab.trace.values import briefs
 
 if TYPE_CHECKING:
     from taskflow_lab.runtime.dag_run import DagRun
@@ -89,18 +88,13 @@ class TaskInstance(XComAccess):
     def _execute(self, outcome: Outcome) -> None:
         context = outcome.context
         context["params"] = self.dag_run.params_for(self.task)  # here, so that a bad param fails the task
-        if self.dag_run.supply and supply.stood_in(self, outcome):
-            return
-        task = self.task.prepare_for_execution(context)
-        outcome.stage = "executing"
-        if task.is_placeholder:
-            outcome.cause = Cause("placeholder", task.task_type)
-            return
-        if task.python_callable is None:
-            arguments = briefs(dict(task.iter_arguments()))
-            self.record(FunctionCalled, f"{task.task_type}.execute", arguments, span=self._definition())
-        with self.dag_run._shared_state.watching(self):
-            outcome.result = execute_with_hooks(task, context)
+        if not supply.stood_in(self, outcome):
+            task = self.task.prepare_for_execution(context)
+            outcome.stage = "executing"
+            if task.is_placeholder:
+                outcome.cause = Cause("placeholder", task.task_type)
+            else:
+                outcome.result = execute_with_hooks(task, context)
 
     def finish(self, outcome: Outcome) -> None:
         """Push the result, settle the state and call the callback for it."""
