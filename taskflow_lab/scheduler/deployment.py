@@ -24,7 +24,7 @@ from taskflow_lab.timetables.base import in_utc
 from taskflow_lab.trace.errors import report, without_lab_frames
 
 MAX_PARSES = 2_000_000
-# With parse_every=0 the file is parsed a second after anything happens, and this often while nothing does.
+# With parse_every=0 the file is parsed a second after the learner's code acts, and otherwise this often.
 _IDLE_PARSE_INTERVAL = timedelta(seconds=30)
 
 
@@ -78,9 +78,12 @@ class Deployment:
         parsed.calendar.refuse_too_many(self._last_scheduled, in_utc(self.agenda.now), in_utc(until), room)
         return True
 
-    def note_activity(self) -> None:
-        """The learner's code has run, so the world may be different."""
-        self._has_news = self.repeats.world_changed = True
+    def note_activity(self, ran_code: bool = True) -> None:
+        """Only the learner's code can make the world different."""
+        self._has_news = True
+        if not ran_code:
+            return
+        self.repeats.world_changed = True
         self._look_at_table()
         soon = self.agenda.now + SHORTEST_PARSE_INTERVAL
         if not self.settings.parse_interval and soon < self._next_parse:

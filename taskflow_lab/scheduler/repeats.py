@@ -1,6 +1,6 @@
 """Leaving out the parses of a long simulation that can only repeat the one before.
 
-A parse is idle if no action, task or callback has run since the last. A build has to earn trust: it is
+A parse is idle if no action, task body or callback has run since the last. A build has to earn trust: it is
 really executed for its first hundred idle parses. If one of them gives a different DAG, looks at the
 simulation's clock or changes a variable, it is executed every time for good. Otherwise later idle parses
 reuse the DAG. A worker's parse is never left out.

@@ -9,7 +9,10 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.operator_settings import SETTINGS
 from taskflow_lab.exceptions import AirflowRescheduleException, TaskNotFound
+from taskflow_lab.operators.empty import EmptyOperator
+from taskflow_lab.operators.latest_only import LatestOnlyOperator
 from taskflow_lab.operators.subdag import SubDagOperator
 from taskflow_lab.runtime import retries
 from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
@@ -26,6 +29,8 @@ from taskflow_lab.trace.events import Cause
 HEARTBEAT = timedelta(seconds=5)
 MISSING_TASK_DELAY = timedelta(seconds=60)
 _NOT_FOUND = "its worker parsed the file again and did not find it"
+_NO_CODE_OF_THEIR_OWN = (EmptyOperator, LatestOnlyOperator, SubDagOperator)
+_HOOKS = [attribute for attribute in SETTINGS.values() if attribute.endswith(("_callback", "_hook"))]
 
 
 @dataclass(eq=False)
@@ -43,9 +48,11 @@ class Job:
 
 
 class Workers:
-    """`acted` is called whenever the learner's code has run, and so may have changed the world."""
+    """`acted` is called after each start and end, and told whether the learner's code may have run."""
 
-    def __init__(self, settings: Settings, agenda: Agenda, parser: Parser, acted: Callable[[], None]) -> None:
+    def __init__(
+        self, settings: Settings, agenda: Agenda, parser: Parser, acted: Callable[[bool], None]
+    ) -> None:
         self._settings, self._agenda, self._parser, self._acted = settings, agenda, parser, acted
         self._jobs: dict[Job, None] = {}
         self._misses = Counter[TaskInstance]()
@@ -98,7 +105,7 @@ class Workers:
                 job.backfill = Backfill(ti.task, run)
             else:
                 self._plan_end(job)
-        self._acted()
+        self._acted(task is not None and (type(task) not in _NO_CODE_OF_THEIR_OWN or _has_hooks(task)))
 
     def _find_in_fresh_parse(self, path: tuple[str, ...]) -> AbstractOperator | None:
         try:
@@ -142,7 +149,6 @@ class Workers:
         def unless_over() -> None:
             if job in self._jobs:
                 action(job)
-                self._acted()
 
         self._agenda.add(when, Turn.WORKER, unless_over)
 
@@ -154,16 +160,18 @@ class Workers:
         if not job.doomed:
             job.ti._as_worker(job.outcome, poke)
             self._plan_end(job)
+            self._acted(True)
 
     def _finish(self, job: Job) -> None:
         del self._jobs[job]
-        ti = job.ti
+        ti, runs_code = job.ti, bool(job.at_end) or _has_hooks(job.ti.task)
         if not job.doomed:
             ti.finish(job.outcome)
             ti.task = job.run.dag.task_dict.get(ti.task_id, ti.task)  # let go of the worker's own parse
         elif job.outcome.error is None:  # it beat the heartbeat: the work is done, though nobody records it
             for action in job.at_end:
                 ti._as_worker(job.outcome, lambda _: action())  # noqa: B023
+        self._acted(runs_code)
 
     def notice_stopped_tasks(self) -> None:
         """A worker checks its instance's state at each heartbeat, and only then kills the task."""
@@ -181,6 +189,7 @@ class Workers:
             for ti in job.backfill.run.get_task_instances([State.RUNNING]):
                 ti.set_state(State.FAILED, Cause("stopped", "its SubDagOperator was killed"))
             self.notice_stopped_tasks()
+        self._acted(True)
 
     def drive_subdags(self) -> None:
         for job in list(self._jobs):
@@ -188,8 +197,11 @@ class Workers:
                 continue
             if job.backfill.is_over(job.outcome):
                 self._finish(job)
-                self._acted()
                 continue
             self.start_ready_tasks(job.backfill.run, job.backfill)
             if wake := job.backfill.run.next_wake():
                 self._agenda.wake_at(wake)
+
+
+def _has_hooks(task: AbstractOperator) -> bool:
+    return any(getattr(task, name) for name in _HOOKS)

@@ -8,6 +8,7 @@ Every day is at */10 with 30-second parses. With --airflow, that interpreter's `
 import argparse
 import gc
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -126,7 +127,7 @@ def main():
         print(f"real dag.test(), three tasks: {process:.2f} s as a process, {call:.2f} s for the call alone")
     for simulate in five_packages_a_day, five_packages_in_every_run:
         print(f"{simulate.__name__.replace('_', ' ')} ({builds_in_a_day(simulate):,} builds executed a day)")
-        one, ten = min(seconds(simulate, 1) for _ in range(3)), seconds(simulate, 10)
+        one, ten = statistics.mean(seconds(simulate, 1) for _ in range(5)), seconds(simulate, 10)
         print(f"  time    one day {one:.2f} s, ten days {ten:.2f} s: {ten / one:.1f} times (at most 13)")
         if arguments.airflow:
             print(f"          one day is {one / process:.2f} of real Airflow's process (under 0.20)")

@@ -167,6 +167,18 @@ def test_a_repeatable_build_is_spared_idle_parses_and_still_sees_every_change(tm
     assert len(tally.read_text()) == 103
 
 
+def test_a_callback_is_activity_too(tmp_path):
+    name = tmp_path / "name"
+    name.write_text("a")
+
+    @lab.dag(schedule="@once", start_date=START)
+    def build():
+        EmptyOperator(task_id=name.read_text(), on_success_callback=lambda context: name.write_text("b"))
+
+    sim = Scheduler(build, START, duration=2 * HOUR).run_until(at(200))
+    assert [parse.at for parse in logged(sim, records.Parsed)] == [START, at(120)]
+
+
 def with_subdags(children, operators=("sub",), child_id="demo.{}", **arguments):
     def build():
         parent = DAG("demo", schedule_interval="@once", start_date=START)

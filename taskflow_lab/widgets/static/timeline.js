@@ -36,7 +36,12 @@ function createParsePane({ words, drawings, scenes, errors }) {
     traceback.hidden = !traceback.textContent;
   }
 
-  return { element, show, press: (/** @type {string} */ key) => graph?.keys[key]?.(), destroy: () => graph?.destroy() };
+  return {
+    element,
+    show,
+    press: (/** @type {string} */ key) => graph?.keys[key]?.(),
+    destroy: () => graph?.destroy(),
+  };
 }
 
 /** @param {HTMLElement} element @param {import("./timeline_data.js").Data} data @param {Options} [options] */
@@ -57,8 +62,15 @@ export function mount(element, data, options = {}) {
   const story = h("p", { class: "tfl-sentence", "aria-live": "polite" });
   const [parsed, table] = [createParsePane(data), createTable(data)];
   const parts = [createAxis(data), createGrid(data), parsed, ...(table ? [table] : [])];
-  const panes = h("div", { class: "tfl-boards", "data-table": !!table }, ...parts.map((part) => part.element));
-  panes.style.setProperty("--tfl-picture", `${Math.max(0, ...data.drawings.map(({ pages }) => pages[0].size[1]))}px`);
+  const panes = h(
+    "div",
+    { class: "tfl-boards", "data-table": !!table },
+    ...parts.map((part) => part.element),
+  );
+  panes.style.setProperty(
+    "--tfl-picture",
+    `${Math.max(0, ...data.drawings.map(({ pages }) => pages[0].size[1]))}px`,
+  );
   panes.style.setProperty("--tfl-grid-rows", `${data.rows.length}`);
   const opened = h("div", { class: "tfl-opened" });
   let openRun = -1;
@@ -69,7 +81,15 @@ export function mount(element, data, options = {}) {
   function show(step) {
     const [seconds, template, values, run, row] = steps[step];
     const made = countUpTo(madeAt, step);
-    const moment = { step, time: seconds, run, row, made, focus: run < 0 ? made - 1 : run, parse: countUpTo(parsedAt, step) - 1 };
+    const moment = {
+      step,
+      time: seconds,
+      run,
+      row,
+      made,
+      focus: run < 0 ? made - 1 : run,
+      parse: countUpTo(parsedAt, step) - 1,
+    };
     const hadFocus = panes.contains(document.activeElement);
     const clock = dateAndTime(data, seconds);
     setText(date, clock.date);
@@ -120,7 +140,13 @@ export function mount(element, data, options = {}) {
     const label = fill(templates[steps[step][1]], ...steps[step][2]).replaceAll("`", "");
     return { step, label, glyph: "!", kind: "warning" };
   });
-  const transport = createTransport(root, { words, last: steps.length - 1, stops: data.stops, marks, onStep: show });
+  const transport = createTransport(root, {
+    words,
+    last: steps.length - 1,
+    stops: data.stops,
+    marks,
+    onStep: show,
+  });
   root.append(
     h(
       "div",

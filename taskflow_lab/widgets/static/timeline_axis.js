@@ -64,7 +64,14 @@ export function createAxis(data) {
       const title = fill(words.openRun, number + 1, stamp(data, run.dated), state);
       return h(
         "button",
-        { type: "button", class: "tfl-lane", "data-run": number, "data-state": state, "data-lit": number === lit, title },
+        {
+          type: "button",
+          class: "tfl-lane",
+          "data-run": number,
+          "data-state": state,
+          "data-lit": number === lit,
+          title,
+        },
         h(
           "span",
           { class: "tfl-lane-name" },

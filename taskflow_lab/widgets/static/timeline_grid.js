@@ -10,7 +10,8 @@ function reveal(box, target) {
   if (!target) return;
   const [outer, inner] = [box.getBoundingClientRect(), target.getBoundingClientRect()];
   const heading = 28;
-  box.scrollTop += Math.max(0, inner.bottom + 4 - outer.bottom) + Math.min(0, inner.top - heading - outer.top);
+  box.scrollTop +=
+    Math.max(0, inner.bottom + 4 - outer.bottom) + Math.min(0, inner.top - heading - outer.top);
   box.scrollLeft += Math.max(0, inner.right + 8 - outer.right);
 }
 
@@ -28,7 +29,9 @@ export function createGrid(data) {
     const shown = runs.slice(first, Math.min(made, first + MOST_COLUMNS));
     const parsed = new Set(data.parses[parse]?.[1]);
     const used = new Set(
-      shown.flatMap((run) => Object.keys(run.cells).filter((row) => valueAt(run.cells[row], step))).map(Number),
+      shown
+        .flatMap((run) => Object.keys(run.cells).filter((row) => valueAt(run.cells[row], step)))
+        .map(Number),
     );
     const known = data.rows.filter(([row]) => used.has(row) || parsed.has(row));
     const hidden = data.hidesVanished ? known.filter(([, , task]) => !parsed.has(task)) : [];
@@ -37,14 +40,30 @@ export function createGrid(data) {
     const heads = shown.map((run, offset) => {
       const [number, state] = [first + offset, valueAt(run.states, step)];
       const title = fill(words.openRun, number + 1, stamp(data, run.dated), state);
-      const attributes = { type: "button", "data-run": number, "data-state": state, title, "aria-label": title };
-      return h("th", { scope: "col", "data-lit": number === litRun }, h("button", attributes, `${number + 1}`));
+      const attributes = {
+        type: "button",
+        "data-run": number,
+        "data-state": state,
+        title,
+        "aria-label": title,
+      };
+      return h(
+        "th",
+        { scope: "col", "data-lit": number === litRun },
+        h("button", attributes, `${number + 1}`),
+      );
     });
     const lines = rows.slice(0, MOST_ROWS).map(([row, label, task, inside]) => {
       const cells = shown.map((run, offset) => {
         const state = valueAt(run.cells[row] ?? [], step);
         const title = state && `${label}: ${stateWords(data, state)}`;
-        const attributes = { role: "img", "data-run": first + offset, "data-state": state, title, "aria-label": title };
+        const attributes = {
+          role: "img",
+          "data-run": first + offset,
+          "data-state": state,
+          title,
+          "aria-label": title,
+        };
         const lit = first + offset === litRun && row === litRow;
         return h("td", { "data-lit": lit }, state && h("span", attributes, words.glyphs[state]));
       });
@@ -53,7 +72,8 @@ export function createGrid(data) {
     });
     const head = h("thead", {}, h("tr", {}, h("th", { scope: "row" }), ...heads));
     body.replaceChildren(h("table", {}, head, h("tbody", {}, ...lines)));
-    if (rows.length > MOST_ROWS) body.append(h("p", { class: "tfl-empty" }, fill(words.moreRows, rows.length - MOST_ROWS)));
+    if (rows.length > MOST_ROWS)
+      body.append(h("p", { class: "tfl-empty" }, fill(words.moreRows, rows.length - MOST_ROWS)));
     const names = hidden.map(([, label]) => label).join(", ");
     setText(note, names && fill(words.hidden, names));
     setAttribute(note, "title", note.textContent);

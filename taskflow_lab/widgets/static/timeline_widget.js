@@ -18,7 +18,11 @@ async function render({ model, el }) {
     const data = await unpack(packed).finally(() => loading--);
     if (packed !== model.get("_packed")) return;
     timeline?.destroy();
-    timeline = mount(el, { ...data, start: model.get("step") }, { onStep: report, onAsk: (run) => model.send(run) });
+    timeline = mount(
+      el,
+      { ...data, start: model.get("step") },
+      { onStep: report, onAsk: (run) => model.send(run) },
+    );
   }
 
   /** @param {number} run @param {BlobPart[]} buffers */
