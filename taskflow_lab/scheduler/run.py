@@ -116,7 +116,7 @@ class SimulatedRun(DagRun):
                 ti.set_state(State.SKIPPED, e.Cause("stopped", "the run outlasted its dagrun_timeout"))
         self.state, self.end_date = DagRunState.FAILED, self.clock.now
         context = self.context_for(self.get_task_instances()[-1]) | {"reason": "timed_out"}
-        with CapturedOutput(lambda text: None).capturing():
+        with CapturedOutput(lambda text: None):
             callbacks.fire(self.dag, "on_failure_callback", context, e.Instance(""))
         self.trace.add(e.RunFinished(self.state, (), interrupted=True))
 

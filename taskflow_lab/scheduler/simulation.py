@@ -151,6 +151,8 @@ class Scheduler:
 
     def rerun(self, **changes: Any) -> Self:
         """Call `reset`, then do again all that was asked of this scheduler, with some arguments changed."""
+        if "start" in changes:
+            changes["start"] = read_time(changes["start"], "start")
         return self._replay(dataclasses.replace(self._settings, **changes), self._script)
 
     def _replay(self, settings: Settings, script: list[Callable[[], object]]) -> Self:

@@ -145,7 +145,10 @@ def test_the_world_goes_on_while_a_sensor_waits(mode, waiting):
 def test_timeouts_are_on_the_virtual_clock():
     (run,) = Scheduler(single(EmptyOperator, execution_timeout=2 * MINUTE), START).run_until(at(9)).runs
     assert (run.state, run.end_date) == ("failed", at(2))
-    (run,) = Scheduler(dag_of("ab", chained=True, dagrun_timeout=7 * MINUTE), START).run_until(at(20)).runs
+    told = []
+    build = dag_of("ab", chained=True, dagrun_timeout=7 * MINUTE, on_failure_callback=told.append)
+    (run,) = Scheduler(build, START).run_until(at(20)).runs
+    assert [context["reason"] for context in told] == ["timed_out"]
     assert (run.state, run.end_date, states(run)) == ("failed", at(7), {"a": "success", "b": "skipped"})
 
 

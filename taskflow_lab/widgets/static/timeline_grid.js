@@ -12,7 +12,8 @@ function reveal(box, target) {
   const heading = 28;
   box.scrollTop +=
     Math.max(0, inner.bottom + 4 - outer.bottom) + Math.min(0, inner.top - heading - outer.top);
-  box.scrollLeft += Math.max(0, inner.right + 8 - outer.right);
+  const names = box.querySelector("th[scope=row]")?.getBoundingClientRect().right ?? outer.left;
+  box.scrollLeft += Math.max(0, inner.right + 8 - outer.right) + Math.min(0, inner.left - names);
 }
 
 /** @param {import("./timeline_data.js").Data} data */
@@ -77,7 +78,7 @@ export function createGrid(data) {
     const names = hidden.map(([, label]) => label).join(", ");
     setText(note, names && fill(words.hidden, names));
     setAttribute(note, "title", note.textContent);
-    reveal(body, body.querySelector("td[data-lit]") ?? body.querySelector("th[data-lit]"));
+    reveal(body, body.querySelector("td[data-lit]") ?? heads[focus - first] ?? null);
   }
 
   return { element, show };
