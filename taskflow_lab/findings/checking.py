@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from taskflow_lab.authoring import snapshots
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.exceptions import AirflowException, DagFileError
 from taskflow_lab.findings.evidence import Events, Evidence
-from taskflow_lab.findings.finding import Finding, Findings, named
+from taskflow_lab.findings.finding import Finding, Findings, found, named
 from taskflow_lab.findings.rules import (
     branches,
     calls,
@@ -33,6 +33,7 @@ from taskflow_lab.findings.rules import (
 from taskflow_lab.loading import ParsedFile, parse_file
 from taskflow_lab.runtime.dag_run import DagRun
 from taskflow_lab.runtime.linear_runner import LinearTaskRunner
+from taskflow_lab.trace.errors import report
 from taskflow_lab.trace.events import BuildFailed
 from taskflow_lab.trace.secrets import known_secrets, masker
 
@@ -80,20 +81,22 @@ def check(subject: object) -> Findings:
     """
     parts = list(_parts_of(subject))
     has_run = {id(part.dag) for part in parts if isinstance(part, DagRun)}
-    found: list[Finding] = []
+    findings: list[Finding] = []
     seen: set[int] = set()
     for part in parts:
         if isinstance(part, ParsedFile):
             seen.add(id(part.trace))
-            found += _merged(_in_file(part))
-            found += (each for dag in part.started if id(dag) not in has_run for each in _in_dag(dag, None))
+            findings += _merged(_in_file(part))
+            findings += (
+                each for dag in part.started if id(dag) not in has_run for each in _in_dag(dag, None)
+            )
             continue
         dag, run = (part.dag, part) if isinstance(part, DagRun) else (part, None)
         if dag._parse and id(dag._parse.trace) not in seen:
             seen.add(id(dag._parse.trace))
-            found += old_airflow.old_spellings(Events(dag._parse.trace))
-        found += _in_dag(dag, run)
-    return _tidy(found)
+            findings += old_airflow.old_spellings(Events(dag._parse.trace))
+        findings += _in_dag(dag, run)
+    return _tidy(findings)
 
 
 def _parts_of(subject: object) -> Iterator[DAG | DagRun | ParsedFile]:
@@ -131,15 +134,24 @@ def _in_dag(dag: DAG, run: DagRun | None) -> list[Finding]:
     if run is None and not isinstance(dag.trace[-1], BuildFailed):
         snapshots.report_changes(dag, last_time=False)
     evidence = Evidence(dag, run)
-    found = [crashes.explain(failure, evidence) for failure in evidence.of(BuildFailed)]
-    if not found:
+    findings = [crashes.explain(failure, evidence) for failure in evidence.of(BuildFailed)]
+    if not findings:
         try:
             evidence.validate()
         except (AirflowException, ValueError) as error:
-            found.append(crashes.invalid(error, evidence))
-    rules = _RULES_FOR_ANY_BUILD + (() if found else _RULES_FOR_A_WHOLE_GRAPH)
-    found += (finding for rule in rules for finding in rule(evidence))
-    return [replace(each, dag_id=dag.dag_id) for each in _merged(found)]
+            findings.append(crashes.invalid(error, evidence))
+    rules = _RULES_FOR_ANY_BUILD + (() if findings else _RULES_FOR_A_WHOLE_GRAPH)
+    findings += (finding for rule in rules for finding in _apply(rule, evidence))
+    return [replace(each, dag_id=dag.dag_id) for each in _merged(findings)]
+
+
+def _apply(rule: Callable[[Evidence], Iterable[Finding]], evidence: Evidence) -> list[Finding]:
+    """Every player checks its DAG, so code that is too odd for one rule must not take the player down."""
+    try:
+        return list(rule(evidence))
+    except Exception as error:
+        message = f"The rule `{rule.__name__}` could not read this DAG. {report(error).headline}"
+        return [found("check-incomplete", evidence.dag._span, message, "Look for that mistake yourself.")]
 
 
 def _merged(findings: Iterable[Finding]) -> Iterator[Finding]:

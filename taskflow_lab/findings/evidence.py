@@ -48,7 +48,9 @@ class Events:
 
 class Evidence(Events):
     def __init__(self, dag: DAG, run: DagRun | None = None) -> None:
-        super().__init__(run.events() if run else dag.trace)
+        # Under the simulated scheduler, a run's DAG may be a later parse than the one it began with.
+        began_with_it = run is not None and run._built[0] is dag.trace
+        super().__init__(run.events() if run and began_with_it else [*dag.trace, *(run.trace if run else ())])
         self.dag, self.run, self.tasks = dag, run, dag.task_dict
         self.created = {event.task_id: event for event in self.of(OperatorCreated)}
         self.body: dict[str, Body] = {}

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from taskflow_lab.trace.errors import source_name
 from taskflow_lab.trace.events import Event
+from taskflow_lab.trace.secrets import masker
 from taskflow_lab.trace.spans import Span
 from taskflow_lab.trace.values import shorten
 
@@ -56,11 +57,13 @@ CODES: dict[str, tuple[Severity, str]] = {
     "placeholder": ("note", "13_your_own_dag"),
     "not-modelled": ("note", "13_your_own_dag"),
     "supplied-result": ("note", "13_your_own_dag"),
+    "check-incomplete": ("note", "13_your_own_dag"),
 }
 """Each code's usual severity, and the lesson that explains it."""
 
 _MOST_NAMED = 3
 _MOST_SHOWN = 100
+_MOST_OPEN_NOTES = 4
 _COLOURS = {"error": "#d32f2f", "warning": "#e08600", "note": "#8a8a8a"}
 _BACKTICKED = re.compile(r"`([^`]+)`")
 
@@ -90,7 +93,7 @@ class Finding:
 
     def _repr_html_(self) -> str:
         place = f"{source_name(self.file)}, line {self.line}" if self.file else ""
-        source = shorten(self.span.source.lines[self.span.line - 1].strip()) if self.span else ""
+        source = shorten(masker()(self.span.source.lines[self.span.line - 1]).strip()) if self.span else ""
         return (
             f'<div style="border-left:4px solid {_COLOURS[self.severity]};padding:2px 12px;margin:8px 0">'
             f"<div><strong>{self.severity.capitalize()}</strong> · <code>{self.code}</code>"
@@ -115,9 +118,13 @@ class Findings(list[Finding]):
         printer.text("\n".join(map(repr, self)) or "No findings.")
 
     def _repr_html_(self) -> str:
-        cards = "".join(finding._repr_html_() for finding in self[:_MOST_SHOWN])
+        shown = self[:_MOST_SHOWN]
+        cards = "".join(each._repr_html_() for each in shown if each.severity != "note")
+        notes = [each._repr_html_() for each in shown if each.severity == "note"]
+        if len(notes) > _MOST_OPEN_NOTES:
+            notes = ["<details><summary>Show the notes</summary>", *notes, "</details>"]
         cut = f" The first {_MOST_SHOWN} are shown." if len(self) > _MOST_SHOWN else ""
-        return f"<p><strong>{self.summary}.</strong>{cut}</p>{cards}"
+        return f"<p><strong>{self.summary}.</strong>{cut}</p>{cards}{''.join(notes)}"
 
 
 def found(

@@ -7,7 +7,7 @@ import functools
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from types import FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any, TypeVar
 
 from taskflow_lab.trace.spans import Source, Span, _make_span, function_span
@@ -74,9 +74,14 @@ class Syntax:
                 lines[node.end_lineno or 0].append(node)
         return lines  # type: ignore[return-value]
 
-    def definition(self, line: int, name: str) -> Function | None:
-        """None also when several lambdas share the line, as nothing here tells them apart."""
-        candidates = self._definitions.get((line, name), [])
+    def definition(self, code: CodeType) -> Function | None:
+        candidates = self._definitions.get((code.co_firstlineno, code.co_name), [])
+        if len(candidates) > 1:  # lambdas that share a line
+            columns = {(start, end) for _, _, start, end in code.co_positions()}
+            lambdas = (each for each in candidates if isinstance(each, ast.Lambda))
+            candidates = [
+                each for each in lambdas if (each.body.col_offset, each.body.end_col_offset) in columns
+            ]
         return candidates[0] if len(candidates) == 1 else None
 
     @functools.cached_property
@@ -183,7 +188,7 @@ def definition_of(function: FunctionType) -> tuple[Syntax, Function] | None:
     if span is None:
         return None
     syntax = syntax_of(span.source)
-    node = syntax.definition(function.__code__.co_firstlineno, function.__code__.co_name)
+    node = syntax.definition(function.__code__)
     return (syntax, node) if node else None
 
 

@@ -21,7 +21,7 @@ def numbers(): return [1, 2]
 def show(*values, **more): return repr(values)
 def step(name, **settings): return EmptyOperator(task_id=name, **settings)
 """
-# An unused task at the top of a file is itself a finding.
+# An unused task at the top of a file gets a note.
 _ENDING = "\nunused = numbers, show\n"
 
 
@@ -37,13 +37,14 @@ def findings_of(path, run):
 
 
 def problems(findings):
+    assert not [each for each in findings if each.code == "check-incomplete"]
     return sorted((each.line, each.code) for each in findings if each.severity != "note")
 
 
-def marked(text, run):
+def marked(text, run, preamble=PREAMBLE):
     """What the markers ask for. `# <- code (run)` is one that only a run can show."""
     return sorted(
         (number, match[1])
-        for number, line in enumerate((PREAMBLE + text).splitlines(), start=1)
+        for number, line in enumerate((preamble + text).splitlines(), start=1)
         if (match := re.search(r"# <- ([\w-]+)( \(run\))?", line)) and (run or not match[2])
     )

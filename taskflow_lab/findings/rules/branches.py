@@ -48,7 +48,7 @@ def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
             f"`{join}` is where the arms of `{branch.task_id}` meet. When `{parent}` is skipped, the rule "
             f"`{task.trigger_rule}` passes the skip on, so `{join}` is skipped although the chosen arm "
             "leads to it.",
-            f'Give `{join}` `trigger_rule="none_failed_min_one_success"`.',
+            f'Set `trigger_rule="none_failed_min_one_success"` on `{join}`.',
             task_id=join,
             event=skips.get(join) or evidence.created.get(join),
         )

@@ -25,6 +25,7 @@ def task_never_called(evidence: Evidence) -> Iterator[Finding]:
     if evidence.dag._parse is None:  # in a notebook, the call may be in a cell that is still to come
         return
     unused = [each for each in evidence.of(FunctionDecorated) if each.function not in called]
+    in_the_dag = set(map(id, unused))
     if len(evidence.dag._parse.started) == 1:
         at_top = (each for each in evidence.dag._parse.trace if type(each) is FunctionDecorated)
         unused += (each for each in at_top if each.function not in called)
@@ -45,6 +46,8 @@ def task_never_called(evidence: Evidence) -> Iterator[Finding]:
                 "makes a recipe, and it is the call that makes the task.",
                 f"Call `{event.function}(...)` inside the DAG, or delete it.",
                 event=event,
+                # At the top of a file it may be there for other files to import.
+                severity=None if uses or id(event) in in_the_dag or not evidence.tasks else "note",
             )
 
 

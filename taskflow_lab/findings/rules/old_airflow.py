@@ -45,6 +45,9 @@ _FORWARDED = {
     "contrib": "",
 }
 _GONE = (
+    "airflow.exceptions.AirflowRuntimeError",
+    "airflow.exceptions.UnmappableXComTypePushed",
+    "airflow.exceptions.XComForMappingNotPushed",
     "airflow.utils.dates.days_ago",
     "airflow.utils.decorators.apply_defaults",
     "airflow.utils.edgemodifier.EdgeModifier",

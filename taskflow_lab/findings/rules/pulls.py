@@ -108,7 +108,7 @@ def _key_inside_result(pull: Pull, producer: AbstractOperator, pushers: Pushers)
         "key-of-plain-dict",
         f"{quoted(str(pull.key))} is a key of the dict that `{producer.task_id}` returns, but `key=` names "
         f"an XCom, and that dict is stored whole as `return_value`. So `{pull.task.task_id}` gets None.",
-        f"Give `{producer.task_id}` `multiple_outputs=True`, or pull the whole dict and pick the key from "
+        f"Set `multiple_outputs=True` on `{producer.task_id}`, or pull the whole dict and pick the key from "
         "it.",
     )
 
