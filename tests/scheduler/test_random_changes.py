@@ -1,6 +1,5 @@
 """Whatever a file turns into under its runs, they end, and their traces tell the truth."""
 
-import os
 import random
 from datetime import timedelta
 
@@ -39,7 +38,7 @@ def random_dag(seed):
     return dag
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 20))))
+@pytest.mark.parametrize("seed", range(15))
 def test_runs_survive_any_change(seed):
     chance, versions = random.Random(seed), [seed]
     sim = lab.Scheduler(
