@@ -142,7 +142,8 @@ def take(task: AbstractOperator) -> None:
     """Remember the task's arguments, and the variables that its code uses, as they are now."""
     arguments = {name: value for name, value in _arguments_kept_by(task) if type(value) not in _PLAIN}
     held = [(name, each) for name, value in arguments.items() if (each := Snapshot(value)).copies]
-    variables = {variable.identity: variable for variable in reach(entry_points(task))[1]}
+    passed = [value for _, value in task.iter_arguments() if type(value) is FunctionType]
+    variables = {variable.identity: variable for variable in reach(entry_points(task) + passed)[1]}
     for variable in variables.values():
         if (value := variable.read()) is not NOTSET:
             held.append((variable.name, Snapshot(value, variable)))

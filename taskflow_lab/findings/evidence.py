@@ -103,7 +103,7 @@ class Evidence(Events):
             for task in self.tasks.values()
             for name, value in task.iter_arguments()
             if type(value) not in _PLAIN
-            for item in _items_in(value)
+            for item in items_in(value)
         ]
 
     @cached_property
@@ -164,7 +164,7 @@ def class_of(task: AbstractOperator) -> type:
     return vars(task).get("operator_class", type(task))  # type: ignore[no-any-return]
 
 
-def _items_in(value: Any) -> Iterator[Any]:
+def items_in(value: Any) -> Iterator[Any]:
     queue = [value]
     for item in queue:
         if type(item) is str or isinstance(item, (Reference, *RECIPES)):

@@ -37,6 +37,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "mapped-branch": ("note", "12_mapping"),
     "template-at-parse-time": ("warning", "06_task_instance"),
     "template-lost-braces": ("warning", "06_task_instance"),
+    "template-in-task-body": ("note", "06_task_instance"),
     "pull-without-edge": ("warning", "07_xcom"),
     "pull-without-task-ids": ("warning", "07_xcom"),
     "pull-from-unknown-task": ("warning", "07_xcom"),

@@ -10,7 +10,7 @@ from typing import Any
 from taskflow_lab.authoring.decorator import DecoratedOperator
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, quoted
-from taskflow_lab.findings.syntax import Syntax, is_none, last_name, syntax_of, text_of
+from taskflow_lab.findings.syntax import Syntax, argument, is_none, last_name, syntax_of, text_of
 from taskflow_lab.trace.events import ReferenceUsed
 from taskflow_lab.trace.spans import Span
 
@@ -22,6 +22,7 @@ SUBJECTS = {
 # Comparing with one of these asks which task it is, and not what it will return.
 _NOT_VALUES = ("None", "XComArg(", "<Task", "<Mapped", "<DagParam")
 _IS_A_CONSTANT = re.compile(r" is (?:not )?(?:True|False|None)\b")
+_IF_ON_A_NAME = re.compile(r"if (?:not )?[a-z]\w*:")
 _WIRING_CALLS = ("set_upstream", "set_downstream", "chain", "chain_linear", "cross_downstream", "append")
 
 
@@ -56,10 +57,25 @@ def is_on_result(evidence: Evidence) -> Iterator[Finding]:
         for node in syntax.every(ast.Compare):
             if isinstance(node.ops[0], ast.Is | ast.IsNot) and isinstance(node.comparators[0], ast.Constant):
                 origins = _origins(node.left, syntax)
-                if len(origins) == 1 and (task := made.get(syntax.span(origins[0]))):
+                is_check = isinstance(syntax.parent[node], ast.Assert)
+                if len(origins) == 1 and not is_check and (task := made.get(syntax.span(origins[0]))):
                     constant = ast.unparse(node.comparators[0])
                     did = f"asks whether the result of `{task.task_id}` is {constant}"
                     yield _finding(syntax.span(node), did, f"is never {constant}", **evidence.about(task))
+
+
+def if_on_operator(evidence: Evidence) -> Iterator[Finding]:
+    """An operator is true as any object is, and notes nothing."""
+    made = {task._span: task for task in evidence.tasks.values() if not isinstance(task, DecoratedOperator)}
+    for source in evidence.sources if made else ():
+        if not _IF_ON_A_NAME.search(text_of(source)):
+            continue
+        syntax = syntax_of(source)
+        for tested in (each for node in syntax.every(ast.If) for each in _operands(node)):
+            origins = _origins(tested, syntax)
+            if len(origins) == 1 and (task := made.get(syntax.span(origins[0]))):
+                did = f"tests the task `{task.task_id}`"
+                yield _finding(syntax.span(tested), did, "is always true", **evidence.about(task))
 
 
 def _finding(span: Span | None, did: str, outcome: str, **about: Any) -> Finding:
@@ -98,6 +114,8 @@ def _value_tested(span: Span, made_at: list[Span]) -> Span | None:
     if node is None:
         return span.first_line()
     operands = list(_operands(node))
+    if isinstance(node, ast.BoolOp) and getattr(syntax.parent[node], "test", None) is not node:
+        operands.pop()  # in `first or current`, the last is only handed on
     for each in operands:
         if all(syntax.span(origin) in made_at for origin in _origins(each, syntax)):
             return syntax.span(each)
@@ -129,6 +147,8 @@ def _origins(node: ast.AST, syntax: Syntax) -> list[ast.AST]:
 
 def _may_be_absent(node: ast.AST, syntax: Syntax) -> bool:
     for origin in _origins(node, syntax):
+        if isinstance(origin, ast.arg) and any(map(is_none, _passed_for(origin, syntax))):
+            return True
         match syntax.default_of(origin) if isinstance(origin, ast.arg) else origin:
             case ast.Constant(None) | ast.List([]) | ast.Tuple([]):
                 return not _is_dag_argument(origin, syntax)
@@ -137,6 +157,16 @@ def _may_be_absent(node: ast.AST, syntax: Syntax) -> bool:
             case ast.Call() as call if last_name(call) in ("get", "filter", "getattr", "next"):
                 return True
     return False
+
+
+def _passed_for(parameter: ast.arg, syntax: Syntax) -> Iterator[ast.AST]:
+    """What the file's calls of a helper give for one of its parameters."""
+    function = syntax.scope(parameter)
+    if isinstance(function, ast.FunctionDef) and parameter in function.args.args:
+        for call in map(syntax.parent.get, syntax.reads(function.name)):
+            position = function.args.args.index(parameter)
+            if isinstance(call, ast.Call) and (given := argument(call, position, parameter.arg)):
+                yield from _origins(given, syntax)
 
 
 def _is_dag_argument(origin: ast.AST, syntax: Syntax) -> bool:

@@ -10,6 +10,7 @@ from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.xcom_arg import RETURN_KEY, PlainXComArg
 from taskflow_lab.findings.evidence import Evidence, class_of
 from taskflow_lab.findings.finding import Finding, found, named, quoted
+from taskflow_lab.findings.rules.references import FORMATTED_RESULT
 from taskflow_lab.findings.syntax import argument, last_name
 from taskflow_lab.operators.branch import SKIP_KEY
 from taskflow_lab.trace.events import ReferenceUsed, XComPulled, XComPushed
@@ -27,10 +28,9 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
         if each.value is None and each.via == "argument"
     }
     judged, pushers = set(), Pushers(evidence)
-    for task, _, value in evidence.held:
-        if not isinstance(value, PlainXComArg) or value.key in (RETURN_KEY, SKIP_KEY):
+    for task, producer, key in _keys_asked_for(evidence):
+        if key in (RETURN_KEY, SKIP_KEY):
             continue
-        producer, key = value.operator, value.key
         if (row := (producer.task_id, key)) in judged or producer.task_id not in evidence.tasks:
             continue
         judged.add(row)
@@ -63,6 +63,17 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
                 task_id=task.task_id,
                 event=event,
             )
+
+
+def _keys_asked_for(evidence: Evidence) -> Iterator[tuple[AbstractOperator, AbstractOperator, str]]:
+    """By a reference in an argument, also one that was formatted into a string."""
+    for task, _, value in evidence.held:
+        if isinstance(value, PlainXComArg):
+            yield task, value.operator, value.key
+        elif type(value) is str and "xcom_pull" in value:
+            for match in FORMATTED_RESULT.finditer(value):
+                if match[1] in evidence.tasks:
+                    yield task, evidence.tasks[match[1]], match[0].split("'")[-2]
 
 
 def _only_returns(task: AbstractOperator, evidence: Evidence) -> bool:

@@ -7,16 +7,15 @@ import dis
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.task_code import Outside, mentions
 from taskflow_lab.findings.bodies import Body, Written
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found
-from taskflow_lab.findings.syntax import Syntax
 from taskflow_lab.trace.events import SharedStateChanged
 from taskflow_lab.trace.spans import Span
 
@@ -31,29 +30,37 @@ _MOST_COMPARED = 20
 
 
 class Use(NamedTuple):
-    """`part` is the key or attribute: None for the whole thing, and `...` for a key that is computed."""
+    """`part` is the key or attribute: None for the whole thing, and `...` for a key that is computed.
+
+    To fill is to store a value only if need be, as a cache does. That is right in every process.
+    """
 
     task: AbstractOperator
     name: str
     part: Any
-    writes: bool
-    replaces: bool
-    place: ast.AST
+    how: Literal["reads", "changes", "replaces", "fills"]
+    place: ast.AST | None
     span: Span | None
+
+    @property
+    def writes(self) -> bool:
+        return self.how != "reads"
 
 
 def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
     seen = {(each.task_id, each.name): each for each in evidence.of(SharedStateChanged) if each.readers}
-    for uses in _shared_uses(evidence, {name for _, name in seen}):
+    for value, uses in _shared_uses(evidence, {name for _, name in seen}):
         writes = [use for use in uses if use.writes]
-        if not writes:  # through a method of the learner's own class, for one
+        # Only the run saw it: through an alias, or a method. Merely reading a defaultdict changes it too.
+        if not writes and not isinstance(value, defaultdict):
             writes = [use for use in uses if (use.task.task_id, use.name) in seen]
-            parts = {use.part for use in writes}
-            uses = [use for use in uses if use.part not in parts]
+            if not isinstance(value, _CONTAINERS):  # a method that all of them call keeps its own books
+                methods = {use.part for use in writes}
+                uses = [use for use in uses if use.part not in methods]
             writes = [use._replace(part=None) for use in writes]
         first_set: dict[tuple[str, Any], Use] = {}
         for use in writes:
-            if use.replaces:
+            if use.how in ("replaces", "fills"):
                 first_set.setdefault((use.task.task_id, use.part), use)
         reads = (use for use in uses if not use.writes and not _reads_its_own(use, first_set))
         pairs = (
@@ -77,7 +84,7 @@ def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
 def names_written(evidence: Evidence) -> set[str]:
     """The outside variables that the tasks' own code changes."""
     bodies = [(body, tasks[0]) for body, tasks in evidence.users.items() if _may_write(body)]
-    uses = (use for body, task in bodies for each in body.variables for _, use in _uses(each, body, task))
+    uses = (use for body, task in bodies for each in body.variables for use in _uses(each, body, task))
     return {use.name for use in uses if use.writes}
 
 
@@ -85,7 +92,7 @@ def _reads_its_own(read: Use, first_set: dict[tuple[str, Any], Use]) -> bool:
     own = first_set.get((read.task.task_id, read.part)) or first_set.get((read.task.task_id, None))
     if own is None or own.place is not read.place or not own.span or not read.span:
         return own is not None
-    return own.span.line < read.span.line
+    return own.how == "fills" or own.span.line < read.span.line
 
 
 def _carries(write: Use, read: Use) -> bool:
@@ -102,8 +109,8 @@ def _may_write(body: Body) -> bool:
     )
 
 
-def _shared_uses(evidence: Evidence, seen_to_change: set[str]) -> Iterator[list[Use]]:
-    """The uses of each variable that several tasks share and that one of them may change."""
+def _shared_uses(evidence: Evidence, seen_to_change: set[str]) -> Iterator[tuple[Any, list[Use]]]:
+    """The value and uses of each variable that several tasks share and that one of them may change."""
     users: dict[tuple[str, int], list[tuple[Outside, Body]]] = defaultdict(list)
     suspects = set()
     for body in evidence.users:
@@ -114,20 +121,20 @@ def _shared_uses(evidence: Evidence, seen_to_change: set[str]) -> Iterator[list[
                 users[_identity(variable)].append((variable, body))
                 if may_write or variable.name in seen_to_change:
                     suspects.add(_identity(variable))
+    given_to = defaultdict(list)
+    for task in evidence.tasks.values() if suspects else ():
+        for _, value in task.iter_arguments():
+            if isinstance(value, _CONTAINERS):
+                given_to[id(value)].append(task)
     for identity, sharing in users.items():
+        if identity not in suspects:
+            continue
+        name, value = sharing[0][0].name, sharing[0][0].read()
         # Two tasks of one function show all that any number of them would.
         tasks = [(variable, body, task) for variable, body in sharing for task in evidence.users[body][:2]]
-        if identity in suspects and len({task.task_id for *_, task in tasks}) > 1:
-            uses = [each for variable, body, task in tasks for each in _uses(variable, body, task)]
-            caches = {use.place for is_guard, use in uses if is_guard} & {
-                use.place for _, use in uses if use.writes
-            }
-            yield [use for _, use in uses if use.place not in caches or not _fills_itself(use, uses)]
-
-
-def _fills_itself(use: Use, uses: list[tuple[bool, Use]]) -> bool:
-    """A cache, which stores a value when it finds none, is right in every process."""
-    return any(each.replaces and each.place is use.place for _, each in uses[: 10 * _MOST_COMPARED])
+        given = [Use(task, name, None, "reads", None, task._span) for task in given_to.get(id(value), ())]
+        if given or len({task.task_id for *_, task in tasks}) > 1:
+            yield value, [use for each in tasks for use in _uses(*each)] + given
 
 
 def _identity(variable: Outside) -> tuple[str, int]:
@@ -135,8 +142,7 @@ def _identity(variable: Outside) -> tuple[str, int]:
     return ("", id(value)) if value is os else variable.identity
 
 
-def _uses(variable: Outside, body: Body, task: AbstractOperator) -> Iterator[tuple[bool, Use]]:
-    """Each use, and whether it is in a condition."""
+def _uses(variable: Outside, body: Body, task: AbstractOperator) -> Iterator[Use]:
     if not (written := body.source_of(variable.user)):
         return
     syntax, value, name = written.syntax, variable.read(), variable.name
@@ -151,15 +157,18 @@ def _uses(variable: Outside, body: Body, task: AbstractOperator) -> Iterator[tup
     elif variable.home is not variable.user.__globals__ and type(variable.home) is dict:
         nodes = [each for each in written.every(ast.Attribute) if each.attr == name]
     for node in nodes:
-        part, writes, replaces, whole = _classify(node, value, written)
-        yield (
-            _is_guard(node, syntax),
-            Use(task, name, part, writes, replaces, written.node, syntax.span(whole)),
-        )
+        part, how, whole = _classify(node, value, written)
+        if how == "replaces" and any(isinstance(each, ast.If | ast.Try) for each in _above(node, written)):
+            how = "fills"
+        yield Use(task, name, part, how, written.node, syntax.span(whole))
 
 
-def _classify(node: Any, value: Any, written: Written) -> tuple[Any, bool, bool, ast.AST]:
-    """The part that is used, whether it is changed, whether it is replaced outright, and the expression."""
+def _above(node: ast.AST, written: Written) -> Iterator[ast.AST]:
+    return takewhile(lambda each: each is not written.node, written.syntax.around(node))
+
+
+def _classify(node: Any, value: Any, written: Written) -> tuple[Any, Any, ast.AST]:
+    """The part that is used, how, and the whole expression."""
     parents, part, whole = written.syntax.parent, None, node
     while isinstance(parent := parents[whole], ast.Subscript | ast.Attribute) and parent.value is whole:
         call = parents[parent]
@@ -168,24 +177,19 @@ def _classify(node: Any, value: Any, written: Written) -> tuple[Any, bool, bool,
             method = getattr(parent, "attr", "")
             part = _key(call.args[0]) if whole is node and method in _BY_KEY and call.args else part
             is_taken = method.startswith("pop") and not isinstance(parents[call], ast.Expr)
-            return part, method in _MUTATORS and not is_taken, method == "clear", call
+            changes = method in _MUTATORS and not is_taken
+            is_memo = method == "setdefault" and not isinstance(parents[call], ast.Attribute)
+            how = "fills" if is_memo else "replaces" if method == "clear" else "changes"
+            return part, how if changes else "reads", call
         if whole is node:
             part = parent.attr if isinstance(parent, ast.Attribute) else _key(parent.slice)
         whole = parent
     if getattr(node, "attr", "") == "getenv" and getattr(parent, "args", None):
         part = _key(parent.args[0])
-    writes = type(whole.ctx) is not ast.Load
-    return part, writes, writes and not isinstance(parent, ast.AugAssign), whole
+    if type(whole.ctx) is ast.Load:
+        return part, "reads", whole
+    return part, "changes" if isinstance(parent, ast.AugAssign) else "replaces", whole
 
 
 def _key(node: ast.AST) -> Any:
     return node.value if isinstance(node, ast.Constant) else ...
-
-
-def _is_guard(node: ast.AST, syntax: Syntax) -> bool:
-    below = node
-    for above in syntax.around(node):
-        if isinstance(above, ast.stmt):
-            return getattr(above, "test", None) is below or isinstance(syntax.parent[above], ast.Try)
-        below = above
-    return False

@@ -10,10 +10,12 @@ from typing import Any
 
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.authoring.signatures import CONTEXT_KEYS
-from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.authoring.task_code import mentions
+from taskflow_lab.findings.evidence import Evidence, class_of
 from taskflow_lab.findings.finding import Finding, found, quoted
 from taskflow_lab.findings.syntax import Syntax, last_name, syntax_of, text_of
-from taskflow_lab.trace.spans import Source, Span
+from taskflow_lab.operators.bash import BashOperator
+from taskflow_lab.trace.spans import Source, Span, function_span
 
 TEMPLATE_FIX = "Pass the template to the task whole, and do this inside the task or inside the braces."
 
@@ -28,6 +30,7 @@ _RECASING = {"upper", "lower", "title", "capitalize", "swapcase", "casefold"}
 _ASKING = {"startswith", "endswith", "isdigit", "find", "index", "count", "zfill", "rjust", "ljust"}
 _CONVERTING = {"int", "float", "bool", "len", "list", "sorted", "strptime", "fromisoformat", "loads", "quote"}
 _ON_PATHS = {"basename", "dirname", "splitext"}
+_RENDERS = {"render", "render_template", "render_template_fields"}
 _DEEPEST = 4
 
 
@@ -80,6 +83,29 @@ def template_lost_braces(evidence: Evidence) -> Iterator[Finding]:
                 f"`{task.task_id}` gets {quoted(match[0])} in `{argument}`, with single braces, so it is "
                 "never rendered. In an f-string or `.format`, Python turns `{{` into `{`.",
                 "Write four braces on each side, or keep the template in a plain string and join the two.",
+                **evidence.about(task),
+            )
+
+
+def template_in_task_body(evidence: Evidence) -> Iterator[Finding]:
+    for body, (task, *_) in evidence.users.items():
+        function = task.python_callable
+        # What `@task.bash` returns is rendered, and a task may also render a template itself.
+        if function not in body.functions or issubclass(class_of(task), BashOperator):
+            continue
+        texts = (
+            each for each in mentions(function.__code__).texts if "{{" in each and each != function.__doc__
+        )
+        match = next(filter(None, map(_EXPRESSION.search, texts)), None)
+        if match and not body.names & _RENDERS:
+            span = line_with(match[0], function_span(function))
+            yield found(
+                "template-in-task-body",
+                span and span.first_line(),
+                f"{quoted(match[0])} is in the body of `{task.task_id}`, where it stays as it is. Only a "
+                "task's arguments are rendered.",
+                "Pass the template as an argument, or take the value from the context, as in `def "
+                "f(ds=None)`.",
                 **evidence.about(task),
             )
 
@@ -170,6 +196,10 @@ def _misuse(use: ast.expr, text: str, syntax: Syntax) -> ast.AST | None:
             return use if is_whole and not may_be_empty else None
         case ast.For(_, items) | ast.comprehension(_, items) if items is use:
             return use
+        case ast.Call(ast.Attribute(ast.Name("re")), [_, *rest]) if use in rest[-1:]:
+            return parent if is_whole else None
+        case ast.Call(ast.Attribute(_, "get"), [key, *_]) if key is use:
+            return parent if is_whole else None
         case ast.Call(_, [first, *_]) if first is use:
             name = last_name(parent)
             on_a_part = name in ("Path", "PurePath", "PurePosixPath") and getattr(
