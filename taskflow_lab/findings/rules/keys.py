@@ -38,8 +38,8 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
         span = event.span if event else None
         seen_missing = row in missed and evidence.did_its_work(producer.task_id)
         keys = returned_keys(producer, evidence)
-        is_only_returned = key in (keys or ()) and not pushers.may_push(producer.task_id, key)
-        if not (seen_missing or is_only_returned or _only_returns(producer, evidence)):
+        is_only_returned = key in (keys or ()) or _only_returns(producer, evidence)
+        if not seen_missing and (not is_only_returned or pushers.may_push(producer.task_id, key)):
             continue
         if not producer.multiple_outputs:
             yield found(
@@ -117,6 +117,8 @@ class Pushers:
         pushes: list[tuple[str | None, str]] = [
             (each.key, each.task_id) for each in self.evidence.of(XComPushed) if each.via != "return"
         ]
+        # A template can push too, as in a Bash command.
+        pushes += [(None, each.task.task_id) for each in self.evidence.texts if "xcom_push" in each.value]
         for body, tasks in self.evidence.users.items():
             for written in body.written("xcom_push"):
                 keys = [
