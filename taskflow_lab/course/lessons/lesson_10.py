@@ -136,7 +136,11 @@ def _try_morning(make_warehouse: Callable[..., Any], ready: int, arrivals: list[
 
 def _judge_package(table: _WatchedTable, pkg_id: int, status: str, minutes: int) -> None:
     overlaps = [was_loading for each, was_loading in table.begun if each == pkg_id]
-    expect(overlaps, f"No task ever called `table.load({pkg_id})`, although that package was ready.")
+    expect(
+        overlaps,
+        f"No task called `table.load({pkg_id})`, although that package was ready. Does every ready row get a "
+        "task, and is a run still due every ten minutes?",
+    )
     expect(
         len(overlaps) > 1 or status == "done",
         f"Package {pkg_id} is stuck at `{status}`. Its task left the DAG while running, and was killed.",

@@ -33,8 +33,8 @@ _DAILY = f"""{_IMPORTS}
         return f"report dated {{ds}}"
 
 
-    def make_daily(schedule, catchup=False):
-        with DAG("daily", schedule=schedule, start_date=datetime(2018, 1, 1), catchup=catchup) as daily:
+    def make_daily(schedule):
+        with DAG("daily", schedule=schedule, start_date=datetime(2018, 1, 1), catchup=False) as daily:
             report()
         return daily
 """
@@ -128,7 +128,7 @@ def _first_run(program: Program) -> tuple[str | None, ...]:
 
 
 an_old_run = Question(
-    "This DAG is switched on five days late, so six runs start together. In the oldest, what happens to "
+    "The DAG below is switched on five days late, so six runs start together. In the oldest, what happens to "
     "the three tasks? Mind the trigger rule of `tidy_up`.",
     setup=_IMPORTS,
     code="""
@@ -196,6 +196,7 @@ def _try_days(
 ) -> None:
     """The numbers are days of January."""
     calls: list[tuple[object, date]] = []
+    counts = Counter[date]()
 
     def process(day: object) -> None:
         try:
@@ -212,11 +213,12 @@ def _try_days(
     if pause:
         sim.at(datetime(2018, 1, pause[0], 23, 45), sim.pause)
         sim.at(datetime(2018, 1, pause[1], 9), sim.unpause)
-    sim.run_until(datetime(2018, 1, last, 23, 45))
+    for number in range(first, last + 1):  # day by day, so that a wrong answer is told early
+        sim.run_until(datetime(2018, 1, number, 23, 45))
+        counts = Counter(_read_day(day, today) for day, today in calls)
     for run in sim.runs:
         if run.is_finished:
             expect_success(run)
-    counts = Counter(_read_day(day, today) for day, today in calls)
     for day in (date(2018, 1, number) for number in range(1, last)):
         expect(counts[day], f"{story}, {day} had still not been processed by the end of {last} January.")
         expect(counts[day] == 1, f"{story}, {day} was processed {counts[day]} times.")

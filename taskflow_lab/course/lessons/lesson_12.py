@@ -185,7 +185,15 @@ def _try_packages(world: _Warehouse, loader: DAG, rows: dict[int, int]) -> DagRu
 
 def _judge_loader(make_loader: Callable[..., Any]) -> Right:
     world = _Warehouse()
-    loader = build(make_loader, world.find_ready, world.load_package)
+    try:
+        loader = build(make_loader, world.find_ready, world.load_package)
+    except TypeError as error:
+        expect(
+            "XComArg' object is not iterable" not in str(error),
+            "A `for` loop runs while the DAG is described, when a task's result has no items yet. Use "
+            "`.expand()` in its place.",
+        )
+        raise
     expect("report" in graph_of(loader), "Keep the task `report`.", yours=loader)
     three = _try_packages(world, loader, {4: 120, 7: 35, 9: 800})
     _try_packages(world, loader, {21: 64})
@@ -248,6 +256,7 @@ any_number_of_packages = Exercise(
     ],
     mistakes=[
         Mistake(_loader("report(load.expand(pkg_id=find_ready()))"), says="being described"),
+        Mistake(_loader("report([load(n) for n in list_ready()])"), says="no items yet"),
         Mistake(_loader(rule=""), says="`report` was skipped"),
         Mistake(_loader(rule="all_done"), says="not after a failure"),
         Mistake(_loader("report(load(list_ready()))"), says="[4, 7, 9] is not the id"),

@@ -158,7 +158,7 @@ repair_the_orders = Exercise(
         "Look at the graph: is there an edge from `total` to `announce`? An `XComArg` makes one when it "
         "is an argument, but not from inside an f-string.",
         "Pass `total()` itself to `announce`, and build the sentence inside that task.",
-        "A teardown runs whatever happened before it, and is left out when the run is judged. Take the "
+        "As a teardown, `clean_up` still runs after a failure, but no longer hides it. Take the "
         f"trigger rule off `clean_up`, and write `{_TEARDOWN}`.",
     ],
     solution=_orders(_TEARDOWN),
