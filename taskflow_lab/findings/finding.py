@@ -46,7 +46,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "shared-argument": ("warning", "09_tasks_from_a_table"),
     "group-returns-task": ("warning", "04_operators_and_wiring"),
     "join-after-branch": ("warning", "06_task_instance"),
-    "cleanup-hides-failure": ("warning", "06_task_instance"),
+    "cleanup-hides-failure": ("warning", "13_your_own_dag"),
     "build-failed": ("error", "01_describing_is_not_running"),
     "cannot-load": ("error", "13_your_own_dag"),
     "no-dag": ("note", "05_dag_context"),

@@ -85,7 +85,7 @@ def _by_parameter(function: Any, fields: dict[str, Any]) -> dict[str, Any]:
     return fields | name_arguments(function, args, kwargs)
 
 
-def _run_generator(generator: Generator[Any, None, Any]) -> Any:
+def _run_generator(generator: Generator[Any, Any, Any]) -> Any:
     """Airflow runs it to its end, ignoring what it yields. The result is what it returns."""
     try:
         while True:

@@ -46,6 +46,9 @@ class Readiness:
         """Settle every instance that can be settled, and return those that are now scheduled."""
         self._take_in_changes()
         queue, self._to_judge = list(self._to_judge), {}
+        if any(ti.task.expands_over for ti in queue):
+            # Only mapped tasks see what was settled earlier in the same round, and Airflow goes by id.
+            queue.sort(key=lambda ti: ti.instance)
         ready: list[TaskInstance] = []
         for ti in queue:
             if ti.state is not None or not self._run._holds(ti) or not (decision := self._decide(ti)):

@@ -54,7 +54,7 @@ KNOB_WORDS = {
     "as_written": "as written",
     "usual": "default",
     "hint": "A change runs the scenario again from the start.",
-    "no_reset": "With no reset= given, whatever its tasks and actions changed stays changed.",
+    "no_reset": "Any file or table that its tasks wrote to is left as it is.",
     "working": "Running…",
 }
 CUT_SHORT = "The timeline stops here, at its limit of steps. `sim.runs` has the rest."

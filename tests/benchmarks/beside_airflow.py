@@ -100,7 +100,7 @@ def report(what, ours, theirs, unit, at_least):
 
 
 def main(python):
-    """Returns whether each target is met, and the seconds that Airflow's process took."""
+    """Returns whether each target is met."""
     compileall.compile_dir(PACKAGE, quiet=1)  # as pip does when it installs a wheel
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -127,8 +127,8 @@ def main(python):
         f"Build and run 5,000 tasks: {large:.2f} s against {small:.3f} s for 500, "
         f"{large / small:.1f}x of 13x  {verdict}"
     )
-    return [*met, verdict == "ok"], their_seconds
+    return [*met, verdict == "ok"]
 
 
 if __name__ == "__main__":
-    sys.exit(0 if all(main(sys.argv[1])[0]) else 1)
+    sys.exit(0 if all(main(sys.argv[1])) else 1)

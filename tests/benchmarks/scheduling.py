@@ -10,6 +10,7 @@ import gc
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import tracemalloc
@@ -125,18 +126,23 @@ def main():
     if arguments.airflow:
         process, call = real_airflow(arguments.airflow)
         print(f"real dag.test(), three tasks: {process:.2f} s as a process, {call:.2f} s for the call alone")
+    met = []
     for simulate in five_packages_a_day, five_packages_in_every_run:
         print(f"{simulate.__name__.replace('_', ' ')} ({builds_in_a_day(simulate):,} builds executed a day)")
         one, ten = statistics.mean(seconds(simulate, 1) for _ in range(5)), seconds(simulate, 10)
         print(f"  time    one day {one:.2f} s, ten days {ten:.2f} s: {ten / one:.1f} times (at most 13)")
+        met.append(ten <= 13 * one)
         if arguments.airflow:
+            met.append(one < process / 5)
             print(f"          one day is {one / process:.2f} of real Airflow's process (under 0.20)")
         if not arguments.no_memory:
             one, ten = megabytes(simulate, 1), megabytes(simulate, 10)
             print(
                 f"  memory  one day {one:.1f} MB, ten days {ten:.1f} MB: {ten / one:.1f} times (at most 13)"
             )
+            met.append(ten <= 13 * one)
+    return all(met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(0 if main() else 1)
