@@ -16,6 +16,7 @@ Node = TypeVar("Node", bound=ast.AST)
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _SCOPES = frozenset({ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef, *_COMPREHENSIONS})
+_LEAVES = frozenset({ast.Constant, ast.Name, ast.alias})
 _NOT_CHILDREN = frozenset({"ctx", "op", "ops", "id", "attr", "arg", "kind", "type_comment"})
 
 
@@ -28,16 +29,21 @@ class Syntax:
         self.parent: dict[ast.AST, Any] = {self.tree: None}
         self._by_type: dict[type, list[Any]] = defaultdict(list)
         self._inside: dict[ast.AST, list[ast.AST]] = {}
+        self._children: dict[ast.AST, list[ast.AST]] = {}
         self._homes: dict[ast.AST, ast.AST] = {}
         queue: list[ast.AST] = [self.tree]
         for node in queue:
             self._by_type[type(node)].append(node)
-            for field in _child_fields(node._fields) if type(node) is not ast.Constant else ():
+            if type(node) in _LEAVES:
+                continue
+            first_child = len(queue)
+            for field in _child_fields(type(node)):
                 value = getattr(node, field)
                 for child in value if type(value) is list else (value,):
                     if isinstance(child, ast.AST):
                         self.parent[child] = node
                         queue.append(child)
+            self._children[node] = queue[first_child:]
 
     def every(self, kind: type[Node]) -> list[Node]:
         return self._by_type.get(kind, [])
@@ -46,8 +52,12 @@ class Syntax:
         """Everything in a function's body, but not its decorators and defaults."""
         if node not in self._inside:
             body = getattr(node, "body", node)
-            parts = body if isinstance(body, list) else [body]
-            self._inside[node] = [each for part in parts for each in ast.walk(part)]
+            self._inside[node] = []
+            for part in body if isinstance(body, list) else [body]:
+                queue = [part]
+                for each in queue:
+                    queue += self._children.get(each, ())
+                self._inside[node] += queue
         return self._inside[node]
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
@@ -160,8 +170,8 @@ class Syntax:
 
 
 @functools.cache
-def _child_fields(fields: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(each for each in fields if each not in _NOT_CHILDREN)
+def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
+    return tuple(each for each in kind._fields if each not in _NOT_CHILDREN)
 
 
 def _parse(source: Source) -> ast.Module:

@@ -27,7 +27,8 @@ def key_not_pushed(evidence: Evidence) -> Iterator[Finding]:
         for each in evidence.of(XComPulled)
         if each.value is None and each.via == "argument"
     }
-    judged, pushers = set(), Pushers(evidence)
+    # A key that the run saw pushed needs no look at the source.
+    judged, pushers = {(each.task_id, each.key) for each in evidence.of(XComPushed)}, Pushers(evidence)
     for task, producer, key in _keys_asked_for(evidence):
         if key in (RETURN_KEY, SKIP_KEY):
             continue
