@@ -107,16 +107,16 @@ def _parts_of(subject: object) -> Iterator[DAG | DagRun | ParsedFile]:
         yield subject
     elif isinstance(subject, LinearTaskRunner):
         yield subject.dag_run or subject.dag
+    elif isinstance(subject, list | tuple | Mapping):
+        if not subject:
+            raise ValueError("There is no DAG to check. Pass the file's path, and `check` can say why.")
+        for each in subject if isinstance(subject, list | tuple) else subject.values():
+            yield from _parts_of(each)
     elif isinstance(subject, str | os.PathLike):
         parsed = parse_file(subject)
         if isinstance(parsed.error, DagFileError):
             raise DagFileError(str(parsed.error))
         yield parsed
-    elif isinstance(subject, Mapping | list | tuple):
-        if not subject:
-            raise ValueError("There is no DAG to check. Pass the file's path, and `check` can say why.")
-        for each in subject.values() if isinstance(subject, Mapping) else subject:
-            yield from _parts_of(each)
     else:
         hint = " A @dag function gives its DAG when it is called." if callable(subject) else ""
         raise TypeError(
