@@ -71,10 +71,16 @@ def serving(command, cwd, env):
                 child.kill()
 
 
+def _is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def _address_in(log, process):
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None and time.monotonic() < deadline:
-        if found := re.search(r"(http://127\.0\.0\.1:\d+)/\S*token=(\w+)\n", log.read_text(errors="replace")):
-            return found.groups()
+        found = re.search(r"(http://127\.0\.0\.1:(\d+))/\S*token=(\w+)\n", log.read_text(errors="replace"))
+        if found and _is_listening(int(found[2])):  # Jupyter prints its address a moment before that
+            return found[1], found[3]
         time.sleep(0.1)
     raise AssertionError(f"Jupyter did not start:\n{log.read_text(errors='replace')}")

@@ -44,10 +44,7 @@ def remember_secrets(name: object, value: Any, *, inside_secret: bool = False, d
 def masker() -> Callable[..., str]:
     """A function `mask(text, keep_length=False)`. Keep the length in source, where spans count columns."""
     spellings = {
-        spelling
-        for secret in known_secrets
-        for spelling in (secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], *secret.splitlines())
-        if spelling.strip()
+        spelling for secret in known_secrets for spelling in _spellings_of(secret) if spelling.strip()
     }
     longest_first = sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
     pattern = re.compile("|".join(map(_pattern_for, longest_first)) or "(?!)")
@@ -60,6 +57,13 @@ def masker() -> Callable[..., str]:
         return CUT.join([*(_mask_cut_end(part, longest_first) for part in cut_parts), rest])
 
     return mask
+
+
+def _spellings_of(secret: str) -> list[str]:
+    """The secret as it is, as Python or JSON escapes it, and each of those inside a repr."""
+    escaped = [repr(secret), ascii(secret), json.dumps(secret), repr(secret.encode(errors="replace"))[1:]]
+    once = [secret, *secret.splitlines(), *(text[1:-1] for text in escaped)]
+    return once + [repr(text)[1:-1] for text in once]
 
 
 def _pattern_for(spelling: str) -> str:

@@ -64,3 +64,9 @@ def test_secret_variables_and_params_are_masked_even_when_cut():
     )
     assert mask("abc in abcdef, Oslo") == "*** in abcdef, Oslo"
     assert mask("x = 'abc'", keep_length=True) == "x = '***'"
+
+
+@pytest.mark.parametrize("written", [ascii, str.encode, lambda secret: str({"p": secret})])
+def test_a_secret_is_masked_however_it_was_escaped(written):
+    Variable.set("token", 'SEC\\ü"9')
+    assert "SEC" not in masker()(brief(written(Variable.get("token"))))
