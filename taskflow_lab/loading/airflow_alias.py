@@ -28,6 +28,8 @@ class AliasModule(ModuleType):
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         """A lower-case name that the lab lacks may as well be a function as a module."""
+        if self.__name__ == "airflow.task":
+            raise TypeError("airflow.task is a module. Write `from airflow.sdk import task`.")
         raise NotModelledError(self.__name__)
 
 
@@ -51,7 +53,7 @@ def _may_exist(module: str) -> bool:
 @functools.cache
 def _closed_modules() -> set[str]:
     """Those whose contents the lab knows in full, so that a misspelt name is an error as in Airflow."""
-    return set(names.MODULES) - {"airflow", "airflow.models", "airflow.operators"}
+    return set(names.MODULES) - {"airflow", "airflow.models", "airflow.models.xcom", "airflow.operators"}
 
 
 def _look_up(module: str, name: str) -> Any:
@@ -61,19 +63,38 @@ def _look_up(module: str, name: str) -> Any:
         raise AttributeError(name)
     if name in names.FEATURE_OF:
         return _unmodelled(name, names.FEATURE_OF[name])
+    if module == "airflow.exceptions" and name in names.OTHER_EXCEPTIONS:
+        return type(name, (names.OTHER_EXCEPTIONS[name],), {"__module__": module})
+    if name == "provide_session" and module in ("airflow.utils.session", "airflow.utils.db"):
+        return old_helpers.provide_session
+    if ".notifications." in module and name.startswith("send_"):  # a notifier class, named like a function
+        return _placeholder(module, name)
     if name.islower() and _may_exist(f"{module}.{name}"):
         return alias_module(f"{module}.{name}")
     if module in _closed_modules() or name.islower():
-        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        raise AttributeError(lack_of(module, name))
     if names.is_under(module, names.PROVIDER_PACKAGES):
         return _placeholder(module, name)
     if names.is_under(module, names.UNMODELLED_PACKAGES):
         return _unmodelled(f"{module}.{name}", "")
-    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    raise AttributeError(lack_of(module, name))
+
+
+def lack_of(module: str, name: str) -> str:
+    """Python's own words would blame the file, though it may be the lab that falls short."""
+    import difflib
+
+    if homes := [home for home, held in names.CURRENT_MODULES.items() if name in held]:
+        advice = f"Import it from {homes[0]}."
+    elif alike := difflib.get_close_matches(name, names.MODULES.get(module, ()), n=1, cutoff=0.8):
+        advice = f"Did you mean {alike[0]!r}?"
+    else:
+        advice = "If Airflow has it, it is not modelled by taskflow_lab."
+    return f"{module} has no {name!r}, as far as the lab knows it. {advice}"
 
 
 def _the_labs(module: str, name: str) -> Any:
-    if name == "__version__":
+    if name in ("__version__", "version"):
         return AIRFLOW_VERSION
     if name == "timezone":
         return alias_module("airflow.sdk.timezone")

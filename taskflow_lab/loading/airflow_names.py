@@ -17,6 +17,7 @@ _EXCEPTIONS = " ".join(
     if name.startswith(("Airflow", "XCom", "Task", "Dup", "Param", "Unmap", "Fail"))
 )
 _PYTHON = "PythonOperator BranchPythonOperator ShortCircuitOperator get_current_context"
+_TIMEZONE = "utc utcnow datetime parse convert_to_utc make_naive"
 _TRIGGER_TIMETABLES = "CronTriggerTimetable DeltaTriggerTimetable"
 _INTERVAL_TIMETABLES = "CronDataIntervalTimetable DeltaDataIntervalTimetable"
 
@@ -35,7 +36,12 @@ _CURRENT = {
     "airflow.sdk.definitions.taskgroup": "TaskGroup",
     "airflow.sdk.definitions.variable": "Variable",
     "airflow.sdk.definitions.xcom_arg": "XComArg PlainXComArg",
-    "airflow.sdk.timezone": "utc utcnow datetime",
+    "airflow.sdk.execution_time.macros": "ds_add ds_format",
+    "airflow.sdk.timezone": _TIMEZONE,
+    "airflow.task.trigger_rule": "TriggerRule",
+    "airflow.task.weight_rule": "WeightRule",
+    "airflow.models.xcom": "XCOM_RETURN_KEY",
+    "airflow.version": "version",
     "airflow.timetables.trigger": _TRIGGER_TIMETABLES,
     "airflow.timetables.interval": _INTERVAL_TIMETABLES,
     "airflow.providers.common.compat.sdk": f"{_SDK} {_EXCEPTIONS}",
@@ -45,6 +51,7 @@ _CURRENT = {
     f"{STANDARD}.operators.branch": "BaseBranchOperator",
     f"{STANDARD}.operators.latest_only": "LatestOnlyOperator",
     f"{STANDARD}.sensors.python": "PythonSensor",
+    f"{STANDARD}.utils.weekday": "WeekDay",
 }
 
 # Old paths that hold the standard provider's tasks, each with its place in that provider.
@@ -97,9 +104,10 @@ _OLD = {
     "airflow.utils.state": "State TaskInstanceState DagRunState",
     "airflow.utils.task_group": "TaskGroup",
     "airflow.utils.template": "literal",
-    "airflow.utils.timezone": "utc utcnow datetime",
+    "airflow.utils.timezone": _TIMEZONE,
     "airflow.utils.trigger_rule": "TriggerRule",
     "airflow.utils.types": "DagRunType",
+    "airflow.utils.weekday": "WeekDay",
     "airflow.utils.weight_rule": "WeightRule",
 }
 
@@ -124,12 +132,14 @@ PROVIDER_PACKAGES = (
 _UNMODELLED = """
     api assets configuration datasets executors io kubernetes lineage listeners models notifications
     plugins_manager sdk.bases sdk.definitions sdk.execution_time sdk.types secrets serialization settings
-    timetables triggers utils version
+    stats timetables triggers utils
 """
 UNMODELLED_PACKAGES = tuple(f"airflow.{name}" for name in _UNMODELLED.split())
 _NOT_MODELLED = {
     "assets": """Asset AssetAlias AssetAll AssetAny AssetOrTimeSchedule AssetWatcher Metadata asset Dataset
-        DatasetAlias DatasetOrTimeSchedule PartitionedAssetTimetable""",
+        DatasetAlias DatasetOrTimeSchedule PartitionedAssetTimetable AllowedKeyMapper ChainMapper
+        IdentityMapper PartitionMapper ProductMapper StartOfHourMapper StartOfDayMapper StartOfWeekMapper
+        StartOfMonthMapper StartOfQuarterMapper StartOfYearMapper""",
     "virtualenv tasks": """PythonVirtualenvOperator ExternalPythonOperator BranchPythonVirtualenvOperator
         BranchExternalPythonOperator""",
     "deferral": "TaskDeferred BaseTrigger TriggerEvent",
@@ -138,9 +148,19 @@ _NOT_MODELLED = {
     "other timetables": "EventsTimetable MultipleCronTriggerTimetable CronPartitionTimetable",
     "the metadata database": "DagBag DagModel XCom BaseXCom Pool",
     "": """BaseAsyncOperator BaseNotifier BaseOperatorLink BranchMixIn ObjectStoragePath conf
-        get_parsing_context""",
+        get_parsing_context DagParam MappedTaskGroup TaskInstanceKey""",
 }
 FEATURE_OF = {name: feature for feature, names in _NOT_MODELLED.items() for name in names.split()}
+
+# Nothing in the lab raises these, but a DAG file may.
+OTHER_EXCEPTIONS = {
+    "AirflowBadRequest": exceptions.AirflowException,
+    "AirflowConfigException": Exception,
+    "AirflowOptionalProviderFeatureException": exceptions.AirflowException,
+    "AirflowProviderDeprecationWarning": DeprecationWarning,
+    "DagNotFound": exceptions.AirflowNotFoundException,
+    "DagRunNotFound": exceptions.AirflowNotFoundException,
+}
 
 _RENAMED = {"DummyOperator": "EmptyOperator", "Dataset": "Asset"}
 _UNCHANGED = {"State", "DagRun", "DagRunType", "LoggingMixin", "__version__"}

@@ -19,7 +19,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from taskflow_lab.authoring.context import record
-from taskflow_lab.loading.airflow_alias import alias_module
+from taskflow_lab.loading.airflow_alias import alias_module, lack_of
 from taskflow_lab.loading.airflow_names import new_spelling
 from taskflow_lab.trace.events import OldSpellingUsed
 from taskflow_lab.trace.spans import caller_span, is_learners
@@ -75,6 +75,9 @@ class Importer:
         module: ModuleType
         if level == 0 and top == "airflow":
             module = alias_module(name)
+            for wanted in fromlist or ():
+                if wanted != "*" and not wanted.startswith("__") and not hasattr(module, wanted):
+                    raise ImportError(lack_of(name, wanted), name=name)
             _note_old_imports(name, fromlist or ())
             return module if fromlist else alias_module(top)
         if level == 0 and self._is_helper(top):

@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 from collections.abc import Callable
 from datetime import UTC, timedelta
 from datetime import datetime as _datetime
-from typing import Any
+from enum import IntEnum
+from typing import Any, NoReturn
 
 from taskflow_lab.authoring import variables
+from taskflow_lab.authoring.dates import to_utc
 from taskflow_lab.authoring.references import NOTSET
-from taskflow_lab.exceptions import AirflowRuntimeError
+from taskflow_lab.authoring.xcom_arg import RETURN_KEY
+from taskflow_lab.exceptions import AirflowRuntimeError, NotModelledError
 from taskflow_lab.operators.empty import EmptyOperator
-from taskflow_lab.states import TaskInstanceState
+from taskflow_lab.states import FAILED_STATES, FINISHED_STATES, TaskInstanceState
 
 utc = UTC
-State = type("State", (), {"NONE": None, **TaskInstanceState.__members__})
+convert_to_utc = to_utc
+XCOM_RETURN_KEY = RETURN_KEY
+WeekDay = IntEnum("WeekDay", "MONDAY TUESDAY WEDNESDAY THURSDAY FRIDAY SATURDAY SUNDAY")
+_STATE_SETS = {
+    "finished": FINISHED_STATES,
+    "unfinished": frozenset({None, *TaskInstanceState}) - FINISHED_STATES,
+    "failed_states": FAILED_STATES,
+    "success_states": frozenset({TaskInstanceState.SUCCESS, TaskInstanceState.SKIPPED}),
+}
+State = type("State", (), {"NONE": None, **TaskInstanceState.__members__, **_STATE_SETS})
 
 
 class DummyOperator(EmptyOperator):
@@ -36,6 +49,17 @@ class Variable(variables.Variable):
     def set(cls, key: str, value: Any, description: str | None = None, serialize_json: bool = False) -> None:
         super().set(key, value if serialize_json else str(value), description, serialize_json)
 
+    @classmethod
+    def setdefault(
+        cls, key: str, default: Any, description: str | None = None, deserialize_json: bool = False
+    ) -> Any:
+        if (present := cls.get(key, None, deserialize_json)) is not None:
+            return present
+        if default is None:
+            raise ValueError("Variable.setdefault needs a default other than None.")
+        cls.set(key, default, description, deserialize_json)
+        return default
+
 
 class LoggingMixin:
     log = logging.getLogger("airflow.task")
@@ -44,6 +68,29 @@ class LoggingMixin:
 def apply_defaults(init: Callable[..., None]) -> Callable[..., None]:
     """Every operator gets its defaults without asking, so this has nothing left to do."""
     return init
+
+
+def provide_session(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A file may define such a function, and still be loaded. Only calling it needs the database."""
+
+    @functools.wraps(function)
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        raise NotModelledError("@provide_session (the metadata database)")
+
+    return refuse
+
+
+def parse(string: str, timezone: Any = None) -> Any:
+    import pendulum
+
+    return pendulum.parse(string, tz=timezone or "UTC", strict=False)
+
+
+def make_naive(value: _datetime, timezone: Any = None) -> _datetime:
+    if value.utcoffset() is None:
+        raise ValueError(f"{value} has no time zone to take away.")
+    local = value.astimezone(timezone or UTC)
+    return _datetime.combine(local.date(), local.time())
 
 
 def utcnow() -> _datetime:
