@@ -23,6 +23,7 @@ SUBJECTS = {
 _NOT_VALUES = ("None", "XComArg(", "<Task", "<Mapped", "<DagParam")
 _IS_A_CONSTANT = re.compile(r" is (?:not )?(?:True|False|None)\b")
 _IF_ON_A_NAME = re.compile(r"if (?:not )?[a-z]\w*:")
+_KINDS_OF_VALUE = ("bool", "dict", "float", "int", "list", "set", "str", "tuple")
 _WIRING_CALLS = ("set_upstream", "set_downstream", "chain", "chain_linear", "cross_downstream", "append")
 
 
@@ -49,6 +50,7 @@ def if_on_result(evidence: Evidence) -> Iterator[Finding]:
 
 def is_on_result(evidence: Evidence) -> Iterator[Finding]:
     """`is` never asks the object, so it leaves no event."""
+    yield from _type_of_result(evidence)
     for source in evidence.sources:
         if not _IS_A_CONSTANT.search(text_of(source)):
             continue
@@ -62,6 +64,22 @@ def is_on_result(evidence: Evidence) -> Iterator[Finding]:
                     constant = ast.unparse(node.comparators[0])
                     did = f"asks whether the result of `{task.task_id}` is {constant}"
                     yield _finding(syntax.span(node), did, f"is never {constant}", **evidence.about(task))
+
+
+def _type_of_result(evidence: Evidence) -> Iterator[Finding]:
+    """Nor does `isinstance` leave an event."""
+    for source in evidence.sources:
+        if "isinstance(" not in text_of(source):
+            continue
+        syntax = syntax_of(source)
+        made = {task._span: task for task in evidence.tasks.values() if isinstance(task, DecoratedOperator)}
+        for node in syntax.every(ast.Call):
+            match node:
+                case ast.Call(ast.Name("isinstance"), [asked, ast.Name(kind)]) if kind in _KINDS_OF_VALUE:
+                    origins = _origins(asked, syntax)
+                    if len(origins) == 1 and (task := made.get(syntax.span(origins[0]))):
+                        did = f"asks whether the result of `{task.task_id}` is of type `{kind}`"
+                        yield _finding(syntax.span(node), did, "never is", **evidence.about(task))
 
 
 def if_on_operator(evidence: Evidence) -> Iterator[Finding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 
 from taskflow_lab.findings.evidence import Events
@@ -17,6 +18,7 @@ def what_was_left_out(parsed: ParsedFile, outside: Events) -> list[Finding]:
     findings = [
         *_dag_not_called(parsed, outside),
         *_dag_not_collected(parsed),
+        *_dag_id_reused(parsed),
         *_task_in_no_dag(parsed, outside),
     ]
     return findings if findings or parsed.dags else list(_no_dag(parsed))
@@ -66,6 +68,22 @@ def _dag_not_collected(parsed: ParsedFile) -> Iterator[Finding]:
                 "Build it in a `with DAG(...):` block, or assign it to a top-level name of its own.",
                 event=dag.trace[0],
             )
+
+
+def _dag_id_reused(parsed: ParsedFile) -> Iterator[Finding]:
+    replaced = [
+        dag for dag in parsed.started if dag.task_dict and parsed.dags.get(dag.dag_id, dag) is not dag
+    ]
+    for dag_id, count in Counter(dag.dag_id for dag in replaced).items():
+        kept = parsed.dags[dag_id]
+        yield found(
+            "dag-not-collected",
+            kept._span and kept._span.first_line(),
+            f"This file builds {count + 1} DAGs with the id `{dag_id}`. Airflow keeps only one of them, and "
+            "says nothing about the rest.",
+            "Give each DAG a `dag_id` of its own.",
+            event=kept.trace[0],
+        )
 
 
 def _task_in_no_dag(parsed: ParsedFile, outside: Events) -> Iterator[Finding]:

@@ -54,6 +54,7 @@ _GONE = (
     "airflow.utils.helpers.chain",
     "airflow.utils.helpers.cross_downstream",
     "airflow.utils.template.literal",
+    "airflow.utils.weekday.WeekDay",
 )
 _INSTEAD = {
     "days_ago": "Write a fixed date.",
@@ -118,6 +119,8 @@ def _old_import(events: list[OldSpellingUsed]) -> Finding:
 
 
 def removed_context_key(evidence: Evidence) -> Iterator[Finding]:
+    if getattr(evidence.run, "airflow", None) == "1.10":  # the simulated scheduler did give them
+        return
     own = evidence.dag.user_defined_macros or {}
     uses = [
         (task, key, line_with(key, task._span), "so the template fails to render")
