@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from taskflow_lab.authoring import DAG
 from taskflow_lab.exceptions import LimitError
 from taskflow_lab.limits import MAX_RUNS
 from taskflow_lab.timetables import DagRunInfo, DataInterval, TimeRestriction, Timetable
@@ -14,7 +15,6 @@ from taskflow_lab.timetables.base import in_utc
 if TYPE_CHECKING:
     from pendulum import DateTime
 
-    from taskflow_lab.authoring import DAG
     from taskflow_lab.authoring.node import AbstractOperator
 
 
@@ -23,6 +23,10 @@ def due_runs(dag: DAG, now: datetime) -> list[DagRunInfo]:
 
     Each has `logical_date`, `data_interval_start`, `data_interval_end` and `run_after`, in UTC.
     """
+    if not isinstance(dag, DAG):
+        raise TypeError(
+            f"due_runs takes a DAG, not {type(dag).__name__}. A @dag function gives one when called."
+        )
     now = read_time(now, "now")
     dag.timetable.validate()
     calendar = Calendar.of(dag, dag.timetable, dag.catchup)

@@ -9,16 +9,36 @@ from typing import Any
 from taskflow_lab.authoring import DAG
 from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.xcom_arg import RETURN_KEY
 from taskflow_lab.runtime import callbacks, decisions, run_setup
 from taskflow_lab.runtime.dag_run import DagRun
 from taskflow_lab.runtime.output import CapturedOutput
 from taskflow_lab.runtime.task_instance import TaskInstance
+from taskflow_lab.runtime.xcom_store import XComRow, XComStore
 from taskflow_lab.scheduler import records
 from taskflow_lab.scheduler.parsing import indexes_known_at_parse
 from taskflow_lab.scheduler.versions import Airflow3
 from taskflow_lab.states import DagRunState
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace import events as e
+
+
+class _SeenFromOneRun(XComStore):
+    """The deployment's one store, in which `pull` and `rows` mean this run and not the latest."""
+
+    def __init__(self, store: XComStore, run_id: str) -> None:
+        vars(self).update(vars(store))
+        self._run_id = run_id
+
+    def pull(self, dag_id: str, task_id: str, key: str = RETURN_KEY, *, run_id: str | None = None) -> Any:
+        return super().pull(dag_id, task_id, key, run_id=run_id or self._run_id)
+
+    def rows(self) -> list[XComRow]:
+        return [row for row in super().rows() if row.run_id == self._run_id]
+
+    def __repr__(self) -> str:
+        count = len(self.rows())
+        return f"<XComStore with {count} {'row' if count == 1 else 'rows'}>"
 
 
 class SimulatedRun(DagRun):
@@ -36,6 +56,7 @@ class SimulatedRun(DagRun):
     ) -> None:
         """`path` names the SubDagOperators that this run is inside. `earlier` is context about past runs."""
         super().__init__(dag, **arguments)
+        self.xcom = _SeenFromOneRun(self.xcom, self.run_id)
         self.airflow = version.name
         self.subdag_runs: dict[str, SimulatedRun] = {}
         self._number, self._version, self._log, self._path = number, version, log, path

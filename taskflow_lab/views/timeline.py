@@ -56,7 +56,7 @@ class Story:
             raise TypeError(f"A timeline shows a lab.Scheduler, not {type(sim).__name__}.")
         settings, log = sim._settings, sim.log
         self.mask = masker()
-        self.title = self.mask(sim.dag.dag_id) if sim.dag else "Not parsed yet"
+        self.title = self.mask(sim.dag.dag_id) if sim.dag else "a DAG not parsed yet"
         self.version, self.dag_runs = settings.version, sim.runs
         self.steps = [
             Step(settings.start, words.opening(settings.airflow, settings.parse_interval.total_seconds()))

@@ -257,3 +257,34 @@ def test_results_depend_on_neither_the_local_zone_nor_the_hash_seed():
     }
     assert len(outputs) == 1
     assert b"RunMade" in outputs.pop()
+
+
+def test_each_run_reads_its_own_xcoms():
+    def build():
+        with DAG("demo", schedule="@hourly", start_date=START) as dag:
+            PythonOperator(task_id="hour", python_callable=lambda logical_date: logical_date.hour)
+        return dag
+
+    sim = Scheduler(build, START).run_until(at(150))
+    assert [run.xcom.pull("demo", "hour") for run in sim.runs] == [0, 1, 2]
+    assert [row.value for row in sim.runs[1].xcom.rows()] == [1]
+    assert (sim.xcom.pull("demo", "hour"), len(sim.xcom.rows())) == (2, 3)
+
+
+@BOTH_VERSIONS
+def test_execution_date_is_reported_missing_only_where_it_was(airflow):
+    def report(execution_date):
+        return str(execution_date)
+
+    def build():
+        with DAG("demo", schedule="@once", start_date=START) as dag:
+            PythonOperator(task_id="report", python_callable=report)
+        return dag
+
+    (run,) = Scheduler(build, START, airflow=airflow).run_until(at(10)).runs
+    assert ("removed-context-key" in [each.code for each in lab.check(run)]) == (airflow == "3")
+
+
+def test_due_runs_says_to_call_a_dag_function():
+    with pytest.raises(TypeError, match="gives one when called"):
+        lab.due_runs(dag_of(["a"]), START)
