@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 
 import click
 
@@ -13,6 +14,7 @@ from taskflow_lab.runtime.task_instance import TaskInstance
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace.events import Instance, RunCreated
 from taskflow_lab.trace.fold import InstanceFacts, fold
+from taskflow_lab.trace.secrets import masker
 from taskflow_lab.trace.values import shorten
 
 _COLOURS = {
@@ -26,7 +28,7 @@ _WIDEST_ID = 50
 
 
 def print_run(run: DagRun) -> None:
-    instances = run.get_task_instances()
+    instances, mask = run.get_task_instances(), masker()
     counts = Counter(str(ti.state or "not run") for ti in instances)
     summary = ", ".join(f"{count:,} {state}" for state, count in counts.items()) or "no tasks"
     echo(f"{run.dag_id}, run of {run.logical_date.isoformat()}: {run.state} ({summary})")
@@ -36,9 +38,10 @@ def print_run(run: DagRun) -> None:
     for ti in instances:
         echo(f"  {ti.instance!s:<{width}}  ", end="")
         click.secho(f"{ti.state or 'not run':<15}", fg=_COLOURS.get(ti.state or State.QUEUED), nl=False)
-        echo(f"  {ti.try_number:>5}  {shorten(_result(ti).partition(chr(10))[0], _RESULT_WIDTH)}".rstrip())
+        result = mask(_result(ti)).partition("\n")[0]
+        echo(f"  {ti.try_number:>5}  {shorten(result, _RESULT_WIDTH)}".rstrip())
     for instance, facts in fold(run.trace).instances.items():
-        _print_output(instance, facts)
+        _print_output(instance, facts, mask)
     created = run.trace[0]
     if isinstance(created, RunCreated) and created.left_out:
         names = shorten(", ".join(created.left_out))
@@ -61,11 +64,11 @@ def _result(ti: TaskInstance) -> str:
     return f"not chosen by {names}" if kind == "branch" else f"because of {names}" if names else ""
 
 
-def _print_output(instance: Instance, facts: InstanceFacts) -> None:
+def _print_output(instance: Instance, facts: InstanceFacts, mask: Callable[[str], str]) -> None:
     failed = facts.raised and facts.state is State.FAILED and "\n" in facts.raised.traceback
     text = "\n".join(
         filter(None, [facts.output.rstrip(), facts.raised.traceback if failed and facts.raised else ""])
     )
     if text:
         echo(f"\n  {instance}:")
-        echo("\n".join(f"    {line}" for line in text.split("\n")))
+        echo("\n".join(f"    {line}" for line in mask(text).split("\n")))

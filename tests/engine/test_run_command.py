@@ -108,3 +108,17 @@ def test_unusable_input_exits_with_2(command, arguments, message):
 def test_compare_says_when_there_is_no_airflow(command, python, message):
     done = command("compare", CASES / "core_linear.py", "--airflow", python)
     assert (done.returncode, message in done.stderr) == (2, True)
+
+
+def test_the_table_masks_secrets_as_airflows_logs_do(write, command):
+    path = write("""
+        from airflow.sdk import DAG, Variable, task
+        @task
+        def connect():
+            print("using", Variable.get("db_password"))
+            return Variable.get("db_password")
+        with DAG("d"):
+            connect()
+    """)
+    shown = command("run", path, "--var", "db_password=hunter22").stdout
+    assert "using ***" in shown and "hunter22" not in shown
