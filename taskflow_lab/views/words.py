@@ -60,6 +60,7 @@ WORDS: dict[str, Any] = {
     "push": "↓ pushed",
     "pull": "↑ pulled",
     "findings": "Findings",
+    "onlyNotes": "No mistakes found, only notes",
     "severities": {"error": "✕ error", "warning": "! warning", "note": "i note"},
     "line": "line {}",
     "fix": "Fix:",

@@ -232,6 +232,16 @@ def test_findings_are_marked_and_a_click_goes_to_the_step(show, tmp_path):
     expect(page.locator("mark")).to_have_text("x == '<img src=x>'")
 
 
+def test_notes_do_not_pass_for_mistakes(show, tmp_path):
+    (tmp_path / "dags.py").write_text("from airflow import DAG\nwith DAG('a'): pass")
+    page = show(parse_file(tmp_path / "dags.py"))
+    expect(page.locator(".tfl-findings summary")).to_have_text("No mistakes found, only notes (1)")
+    assert page.locator(".tfl-mark").bounding_box()["width"] < 10
+    press(page, "End")
+    page.locator(".tfl-mark").click()
+    expect(page.locator(".tfl-finding")).to_have_attribute("aria-current", "step")
+
+
 def test_a_placeholder_is_not_passed_off_as_work(show, tmp_path):
     lines = ["from airflow.sdk import DAG", "from airflow.providers.amazon.aws.sensors.s3 import S3KeySensor"]
     (tmp_path / "dags.py").write_text("\n".join([*lines, "with DAG('d'): S3KeySensor(task_id='wait')"]))

@@ -28,8 +28,8 @@ export function createFindings(findings, words, onPick) {
     );
   });
   const list = h("div", { class: "tfl-finding-list" }, ...items);
-  const summary = h("summary", {}, `${words.findings} (${findings.length})`);
   const isSerious = findings.some((finding) => finding.severity !== "note");
+  const summary = h("summary", {}, `${isSerious ? words.findings : words.onlyNotes} (${findings.length})`);
   return {
     element: h(
       "details",
