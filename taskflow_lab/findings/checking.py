@@ -44,6 +44,7 @@ _RULES_FOR_ANY_BUILD = (
     conditions.if_on_operator,
     references.reference_in_task_body,
     calls.task_passed_uncalled,
+    calls.operator_as_argument,
     calls.task_inside_task,
     templates.template_at_parse_time,
     templates.template_lost_braces,

@@ -22,12 +22,13 @@ from taskflow_lab.trace.spans import Source, Span
 
 Kind = TypeVar("Kind", bound=Event)
 RECIPES = (_TaskDecorator, _TaskGroupFactory)
+_NOT_YET_VALUES = (Reference, AbstractOperator, *RECIPES)
 _MOST_MEMBERS = 2_000
 _PLAIN = frozenset({int, float, bool, type(None)})
 
 
 class Held(NamedTuple):
-    """A string, reference or uncalled `@task` function, found somewhere inside a task's argument."""
+    """A string, reference, operator or uncalled `@task` function, found somewhere inside a task's argument."""
 
     task: AbstractOperator
     argument: str
@@ -167,7 +168,7 @@ def class_of(task: AbstractOperator) -> type:
 def items_in(value: Any) -> Iterator[Any]:
     queue = [value]
     for item in queue:
-        if type(item) is str or isinstance(item, (Reference, *RECIPES)):
+        if type(item) is str or isinstance(item, _NOT_YET_VALUES):
             yield item
         elif type(item) in (list, tuple, dict) and len(queue) < _MOST_MEMBERS:
             queue += item.values() if type(item) is dict else item

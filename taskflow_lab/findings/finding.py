@@ -28,6 +28,7 @@ CODES: dict[str, tuple[Severity, str]] = {
     "unpacked-result": ("error", "03_xcomarg"),
     "result-used-as-value": ("error", "03_xcomarg"),
     "result-in-string": ("warning", "03_xcomarg"),
+    "operator-as-argument": ("warning", "04_operators_and_wiring"),
     "reference-in-task-body": ("warning", "03_xcomarg"),
     "key-of-plain-dict": ("error", "07_xcom"),
     "key-never-pushed": ("warning", "07_xcom"),

@@ -37,7 +37,7 @@ class Syntax:
             if type(node) in _LEAVES:
                 continue
             first_child = len(queue)
-            for field in _child_fields(type(node)):
+            for field in _child_fields(node._fields):
                 value = getattr(node, field)
                 for child in value if type(value) is list else (value,):
                     if isinstance(child, ast.AST):
@@ -170,8 +170,8 @@ class Syntax:
 
 
 @functools.cache
-def _child_fields(kind: type[ast.AST]) -> tuple[str, ...]:
-    return tuple(each for each in kind._fields if each not in _NOT_CHILDREN)
+def _child_fields(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(each for each in fields if each not in _NOT_CHILDREN)
 
 
 def _parse(source: Source) -> ast.Module:

@@ -18,6 +18,7 @@ from taskflow_lab.trace.values import name_of
 _WAYS_TO_CALL = ("expand", "expand_kwargs", "override", "partial")
 # Code that mentions one of these runs an operator by hand, or builds a DAG of its own.
 _RUNS_IT_BY_HAND = frozenset({"execute", "poke", "DAG"})
+_USES_AN_OPERATOR = _RUNS_IT_BY_HAND | {"task_id", "task_type", "downstream_task_ids", "upstream_task_ids"}
 
 
 def task_never_called(evidence: Evidence) -> Iterator[Finding]:
@@ -61,6 +62,19 @@ def task_passed_uncalled(evidence: Evidence) -> Iterator[Finding]:
                 f"`{task.task_id}` is given `{name}` itself as `{argument}`, and not its result. Without a "
                 f"call there is no task `{name}`, and no edge.",
                 f"Write `{name}(...)`.",
+                **evidence.about(task),
+            )
+
+
+def operator_as_argument(evidence: Evidence) -> Iterator[Finding]:
+    for task, argument, value in evidence.held:
+        if isinstance(value, AbstractOperator) and not evidence.body[task.task_id].names & _USES_AN_OPERATOR:
+            yield found(
+                "operator-as-argument",
+                task._span,
+                f"`{task.task_id}` is given the operator `{value.task_id}` itself as `{argument}`, and not "
+                "its result. That makes no edge.",
+                "Pass its `.output`.",
                 **evidence.about(task),
             )
 
