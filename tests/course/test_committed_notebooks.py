@@ -58,14 +58,11 @@ def test_its_links_lead_somewhere(path):
 
 @each_lesson
 def test_it_opens_with_its_title_and_soon_shows_a_picture(path):
-    first_cells = read(path).cells[:6]
+    first_cells = read(path).cells[:3]
+    assert sum(len(cell.source.splitlines()) for cell in first_cells[:2]) <= 15
     assert first_cells[0].source.startswith(f"# {path.name[:2]} · ")
     shown = [output.get("data", {}) for cell in first_cells for output in cell.get("outputs", ())]
-    # A timeline is a picture when live, and a table when stored.
-    timelines = [data for data in shown if data.get("text/plain", "").startswith("<Timeline")]
-    assert any("<img" in data.get("text/html", "") for data in shown) or any(
-        "<table" in t["text/html"] for t in timelines
-    )
+    assert any("<img" in data.get("text/html", "") for data in shown)
 
 
 @each_lesson

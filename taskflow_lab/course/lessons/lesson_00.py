@@ -1,6 +1,7 @@
 """Lesson 00, Start here."""
 
 from taskflow_lab.course import Choice, Question
+from taskflow_lab.course.figures import Figure, sketch
 
 stored_values = Question(
     "When `etl` has run, which values will be in the XCom store?",
@@ -49,3 +50,8 @@ stored_values = Question(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    etl = sketch({"extract": [], "transform": ["extract"], "load": ["transform"]})
+    return Figure({"What the three calls describe": etl, "What happens later, in a run": etl.test()})

@@ -16,6 +16,7 @@ from taskflow_lab.course import (
     printed,
     result_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 
 which_prints = Question(
     "The cell below has four `print` calls. Which of them print when you run it?",
@@ -238,3 +239,8 @@ move_the_work = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    tea = sketch({"brew": [], "pour": ["brew"]})
+    return Figure({"Describing makes a plan": tea, "Running carries it out": tea.test()})

@@ -106,6 +106,12 @@ def _judge_welcome(make_welcome: Callable[..., Any]) -> Right:
         try:
             welcome = build(make_welcome, name)
         except (AttributeError, TypeError) as error:
+            if "too many positional arguments" in str(error):
+                raise Wrong(
+                    "A task was given an argument that its function does not take. To make a task wait "
+                    "without handing it a value, use `>>`.",
+                    details=f"{type(error).__name__}: {error}",
+                ) from None
             if "_TaskDecorator" not in str(error):
                 raise
             raise Wrong(
@@ -173,6 +179,7 @@ repair_the_dag = Exercise(
     also_right=[_ending_with("last = log_out()", "who = look_up()", "last << greet(who=who)")],
     mistakes=[
         Mistake(_ending_with("greet(look_up()) >> log_out"), says="still a `_TaskDecorator`"),
+        Mistake(_ending_with("log_out(greet(look_up()))"), says="without handing it a value"),
         Mistake(_ending_with("greet(look_up())"), says="Nothing calls `log_out`"),
         Mistake(_ending_with("greet(look_up.function()) >> log_out()"), says="Nothing calls `look_up`"),
         Mistake(_ending_with("look_up()", "greet(look_up) >> log_out()"), says="is not given"),

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from taskflow_lab import DAG, DagRun
+from taskflow_lab import DAG, DagRun, task
 from taskflow_lab.course import (
     Choice,
     Exercise,
@@ -18,6 +18,7 @@ from taskflow_lab.course import (
     result_of,
     states_of,
 )
+from taskflow_lab.course.figures import Figure
 
 _EARLIER_CELLS = """
     @task
@@ -85,7 +86,7 @@ in_an_f_string = Question(
 
         with DAG("with_f_string") as with_f_string:
             counted = count_orders()
-            connect() >> counted  # so the count takes a while
+            connect() >> counted  # the count has to wait for this
             text = f"{counted} orders"
             announce(text)
 
@@ -271,3 +272,11 @@ gate_the_task = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    with DAG("gated", params={"orders": 0}) as gated:
+        count = task(lambda params: params["orders"], task_id="count_orders")()
+        gate = task.short_circuit(lambda count: count > 0, task_id="any_orders")(count)
+        gate >> task(lambda: None, task_id="ship")()
+    return Figure({f"A day with {n} orders": gated.test(run_conf={"orders": n}) for n in (5, 0)})

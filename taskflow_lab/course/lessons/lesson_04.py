@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from taskflow_lab import DAG, task
+from taskflow_lab import DAG
 from taskflow_lab.course import (
     Choice,
     Exercise,
@@ -18,6 +18,7 @@ from taskflow_lab.course import (
     graph_of,
     result_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 
 _EARLIER_CELLS = """
     @task
@@ -112,10 +113,7 @@ called_twice = Question(
 
 def diamond() -> DAG:
     """The shape to build, with no work in it."""
-    with DAG("target") as target:
-        for task_id, upstream_ids in _DIAMOND.items():
-            [target.get_task(each) for each in upstream_ids] >> task(lambda: None, task_id=task_id)()
-    return target
+    return sketch(_DIAMOND, "target")
 
 
 def _described(make_diamond: Callable[..., Any], number: int) -> DAG:
@@ -228,3 +226,7 @@ build_the_diamond = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    return Figure({"By the end, you will wire this": diamond()})

@@ -17,6 +17,7 @@ from taskflow_lab.course import (
     expect_success,
     result_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 from taskflow_lab.trace.values import brief
 
 
@@ -251,3 +252,11 @@ a_dag_for_each = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    meals = {
+        "The DAG dinner": sketch({"shop": [], "cook": ["shop"], "eat": ["cook"]}),
+        "The DAG picnic": sketch({"shop": [], "eat": ["shop"]}),
+    }
+    return Figure(meals)

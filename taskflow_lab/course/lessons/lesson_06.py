@@ -17,6 +17,7 @@ from taskflow_lab.course import (
     graph_of,
     states_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 
 _EARLIER_CELLS = """
     from datetime import timedelta
@@ -291,3 +292,9 @@ publish_after_either = Exercise(
         Mistake(_STARTER.replace(" >> publish()", "; publish()"), says="does not wait for `load_full`"),
     ],
 )
+
+
+def opening() -> Figure:
+    daily = sketch({"fetch": [], "save": ["fetch"]})
+    tuesday = daily.test(supply={"save": OSError("the disk is full")})
+    return Figure({"Operators": daily, "Monday's instances": daily.test(), "Tuesday's instances": tuesday})

@@ -18,6 +18,7 @@ from taskflow_lab.course import (
     graph_of,
     result_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 
 _MOST_BYTES = 1_000
 
@@ -290,3 +291,9 @@ pass_a_path = Exercise(
         Mistake(_daily(["return 1"], ["return 12497500"]), says="not 12497500"),
     ],
 )
+
+
+def opening() -> Figure:
+    route = sketch({"extract": [], "XCom": ["extract"], "transform": ["XCom"]})
+    written = sketch({"extract": [], "transform": ["extract"]})
+    return Figure({"The edge that you write": written, "The way that the value goes": route})

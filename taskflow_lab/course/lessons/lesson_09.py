@@ -17,6 +17,7 @@ from taskflow_lab.course import (
     graph_of,
 )
 from taskflow_lab.course.excerpts import Excerpt
+from taskflow_lab.course.figures import Figure, sketch
 from taskflow_lab.examples import PkgTable, dag_file
 from taskflow_lab.scheduler import Scheduler
 
@@ -247,3 +248,8 @@ fix_the_shared_dict = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    one = {"begin": [], "pkg_1": ["begin"]}
+    return Figure({"One row is ready": sketch(one), "Two rows are ready": sketch(one | {"pkg_2": ["begin"]})})

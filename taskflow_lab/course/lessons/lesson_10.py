@@ -6,6 +6,7 @@ from typing import Any
 
 from taskflow_lab import get_current_context
 from taskflow_lab.course import Choice, Exercise, Mistake, Question, build, expect, expect_success
+from taskflow_lab.course.figures import Figure, sketch
 from taskflow_lab.course.programs import Program
 from taskflow_lab.examples import PkgTable, scenario
 from taskflow_lab.scheduler import Scheduler
@@ -216,3 +217,8 @@ lose_no_package = Exercise(
         Mistake(_warehouse(_IN_PROGRESS, _ONE_RUN, work="table.load(pkg_id)"), says="being described"),
     ],
 )
+
+
+def opening() -> Figure:
+    before = sketch({"begin": [], "pkg_1": ["begin"], "pkg_2": ["begin"]})
+    return Figure({"Parsed at 09:00": before, "The same file, 30 seconds later": sketch({"begin": []})})

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from taskflow_lab import get_current_context
+from taskflow_lab import DAG, get_current_context, task
 from taskflow_lab.course import (
     Choice,
     Exercise,
@@ -17,6 +17,7 @@ from taskflow_lab.course import (
     expect_success,
     states_of,
 )
+from taskflow_lab.course.figures import Figure
 from taskflow_lab.course.programs import Program
 from taskflow_lab.scheduler import Scheduler
 from taskflow_lab.trace.values import brief
@@ -282,3 +283,13 @@ yesterday_once = Exercise(
         Mistake(_sales(_WHOLE_DAYS, True, '"{{ ds }}"'), says="takes a day such as"),
     ],
 )
+
+
+def opening() -> Figure:
+    def make_daily() -> DAG:
+        with DAG("daily", schedule="@daily", start_date=datetime(2018, 1, 1), catchup=True) as daily:
+            task(lambda: None, task_id="report")()
+        return daily
+
+    late = Scheduler(make_daily, datetime(2018, 1, 3, 9)).run_until(datetime(2018, 1, 3, 9, 5))
+    return Figure({f"For {run.logical_date:%d %b}, started {run.start_date:%d %b}": run for run in late.runs})

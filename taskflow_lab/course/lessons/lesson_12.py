@@ -18,6 +18,7 @@ from taskflow_lab.course import (
     result_of,
     states_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 from taskflow_lab.course.lessons.lesson_09 import dag_source as dag_source
 
 _TASKS = """
@@ -267,3 +268,9 @@ any_number_of_packages = Exercise(
         Mistake(_loader(total="955"), says="should return 64"),
     ],
 )
+
+
+def opening() -> Figure:
+    generated = sketch({"begin": [], "pkg_11": ["begin"], "pkg_12": ["begin"]})
+    mapped = sketch({"list_ready": [], "load": ["list_ready"], "report": ["load"]})
+    return Figure({"Before: a task for each package": generated, "Now: one shape for any number": mapped})

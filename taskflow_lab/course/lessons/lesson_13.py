@@ -14,6 +14,7 @@ from taskflow_lab.course import (
     result_of,
     states_of,
 )
+from taskflow_lab.course.figures import Figure, sketch
 from taskflow_lab.course.programs import Program
 from taskflow_lab.trace.values import brief
 
@@ -180,3 +181,8 @@ repair_the_orders = Exercise(
         ),
     ],
 )
+
+
+def opening() -> Figure:
+    orders = sketch({"total": [], "announce": [], "clean_up": ["announce"]})
+    return Figure({"This run is green, and its DAG has two faults. You will find both.": orders.test()})
