@@ -40,10 +40,20 @@ _ETL = {"extract": [], "transform": ["extract"], "load": ["transform"]}
 
 def goal() -> lab.DagRun:
     """What the learner's framework will do, done by the lab's engine."""
-    extract = lab.task(lambda: 3, task_id="extract")
-    transform = lab.task(lambda x: x + 2, task_id="transform")
-    load = lab.task(lambda x: x * 10, task_id="load")
     with lab.DAG("etl") as etl:
+
+        @lab.task
+        def extract() -> int:
+            return 3
+
+        @lab.task
+        def transform(x: int) -> int:
+            return x + 2
+
+        @lab.task
+        def load(x: int) -> int:
+            return x * 10
+
         load(transform(extract()))
     return etl.test()
 
