@@ -28,7 +28,7 @@ _PLAIN = frozenset({int, float, bool, type(None)})
 
 
 class Held(NamedTuple):
-    """A string, reference, operator or uncalled `@task` function, found somewhere inside a task's argument."""
+    """A string, reference, operator or uncalled `@task` function, somewhere inside a task's argument."""
 
     task: AbstractOperator
     argument: str
