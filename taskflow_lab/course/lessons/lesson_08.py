@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import taskflow_lab as lab
 from taskflow_lab.course import Choice, Exercise, Mistake, Program, Question, Right, Wrong, expect
 from taskflow_lab.course.lessons.lesson_08_data import write_dag, write_store, write_xcom_arg
 from taskflow_lab.course.lessons.lesson_08_decorators import (
@@ -13,6 +12,7 @@ from taskflow_lab.course.lessons.lesson_08_decorators import (
     write_recipe,
 )
 from taskflow_lab.course.lessons.lesson_08_experiments import PARTS, finished_parts, on_both
+from taskflow_lab.course.lessons.lesson_08_goal import goal
 from taskflow_lab.course.lessons.lesson_08_parts import FRAMEWORK, shape_of, trying
 from taskflow_lab.course.lessons.lesson_08_running import write_instance, write_operator, write_runner
 from taskflow_lab.trace.values import brief
@@ -36,26 +36,6 @@ __all__ = [
 ]
 
 _ETL = {"extract": [], "transform": ["extract"], "load": ["transform"]}
-
-
-def goal() -> lab.DagRun:
-    """What the learner's framework will do, done by the lab's engine."""
-    with lab.DAG("etl") as etl:
-
-        @lab.task
-        def extract() -> int:
-            return 3
-
-        @lab.task
-        def transform(x: int) -> int:
-            return x + 2
-
-        @lab.task
-        def load(x: int) -> int:
-            return x * 10
-
-        load(transform(extract()))
-    return etl.test()
 
 
 def _judge_etl(run_etl: Callable[..., Any]) -> Right:
