@@ -32,7 +32,7 @@ def make_subdag(parent_id, child_id):
             dag=subdag,
         )
     if not settings:
-        DummyOperator(task_id="no_packages", dag=subdag)  # a sub-DAG with no tasks never ends
+        DummyOperator(task_id="no_packages", dag=subdag)  # the placeholder
     return subdag
 
 

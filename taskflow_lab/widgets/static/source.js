@@ -58,7 +58,7 @@ export function createSource(recording, words, onFinding) {
   /** @param {number} number a span, or -1 @param {number} fallback the span to scroll to if there is none */
   function show(number, fallback) {
     if (!sources.length) return;
-    const [source, top, , bottom] = spans[number >= 0 ? number : Math.max(fallback, 0)];
+    const [source, top, , bottom] = spans[number] ?? (fallback > 0 ? spans[fallback] : opening());
     const [, first, column, last, endColumn, exact] = spans[number] ?? [0, 0, 0, -1, 0, 0];
     const { lines } = sources[source];
     const inside = (/** @type {number} */ line) => first <= line && line <= last;
@@ -89,6 +89,11 @@ export function createSource(recording, words, onFinding) {
       [top - 1, bottom - 1],
     );
     revealSideways();
+  }
+
+  /** Before the first step, the code is shown from the first line that any step points at. */
+  function opening() {
+    return spans.reduce((first, span) => (span[0] === first[0] && span[1] < first[1] ? span : first));
   }
 
   function revealSideways() {
