@@ -76,7 +76,7 @@ def test_mistakes_come_last_with_their_source():
 
 def test_a_mistake_in_many_dags_is_printed_once(tmp_path):
     output = invoke(write(tmp_path, "for name in 'abc':\n    with DAG(name): show(numbers)")).stdout
-    assert output.count("task-not-called") == 1 and "`b` and `c`" in output
+    assert output.count("task-not-called") == 1 and "`b` and `c`" in " ".join(output.split())
 
 
 def test_control_characters_and_secrets_do_not_reach_the_terminal(tmp_path):
