@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from taskflow_lab.authoring.context import Context, get_current_context
 from taskflow_lab.authoring.operator_settings import as_list
+from taskflow_lab.runtime.outcome import Outcome
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace.errors import report
 from taskflow_lab.trace.events import CallbackCalled, Instance
 from taskflow_lab.trace.spans import function_span
 from taskflow_lab.trace.values import name_of
 
-CALLBACK_FOR = {
+if TYPE_CHECKING:
+    from taskflow_lab.runtime.task_instance import TaskInstance
+
+_CALLBACK_FOR: dict[State | None, str] = {
     State.SUCCESS: "on_success_callback",
     State.FAILED: "on_failure_callback",
     State.SKIPPED: "on_skipped_callback",
     State.UP_FOR_RETRY: "on_retry_callback",
 }
+
+
+def after_try(ti: TaskInstance, outcome: Outcome) -> None:
+    if (kind := _CALLBACK_FOR.get(ti.state)) and getattr(ti.task, kind):
+        outcome.attempt(lambda _: fire(ti.task, kind, outcome.context, ti.instance))
 
 
 def fire(owner: object, kind: str, context: Context, instance: Instance) -> None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
-import itertools
 from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -20,11 +18,12 @@ from taskflow_lab.runtime.readiness import Readiness
 from taskflow_lab.runtime.shared_state import SharedState
 from taskflow_lab.runtime.supply import check_names
 from taskflow_lab.runtime.task_instance import TaskInstance
+from taskflow_lab.runtime.waiting import Waiting
 from taskflow_lab.runtime.xcom_store import XComStore
 from taskflow_lab.states import DagRunState, DagRunType
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace import Trace
-from taskflow_lab.trace.events import Cause, ClockAdvanced, Event, RunCreated
+from taskflow_lab.trace.events import Cause, Event, RunCreated
 from taskflow_lab.trace.values import briefs
 
 
@@ -68,16 +67,12 @@ class DagRun:
         self._map_lengths: dict[str, int] = {}
         self._passed_over: dict[str, Cause] = {}
         self._queue: deque[TaskInstance] = deque()
-        self._sleeping: list[tuple[datetime, int, TaskInstance]] = []
-        self._arrival = itertools.count()
+        self._waiting = Waiting(self.clock)
         self._task_instances: dict[str, dict[int, TaskInstance]] = {}
         for task in run_setup.tasks_for(dag, self.logical_date, target):
             self.add_instances(task)
         self.reconsider()
-        instances = tuple(ti.instance for ti in self.get_task_instances())
-        left_out = tuple(task_id for task_id in dag.task_dict if task_id not in self._task_instances)
-        facts = self.logical_date.isoformat(), instances, briefs(self.conf), left_out
-        self.trace.add(RunCreated(self.dag_id, self.run_id, *facts, target.task_id if target else None))
+        self._record_creation(target)
 
     def run_to_end(self) -> Self:
         with logs_to_stdout():
@@ -110,29 +105,18 @@ class DagRun:
             elif not may_wait:
                 return
             else:
-                wake, _, ti = self._sleeping[0]
-                ti.record(ClockAdvanced, (wake - self.clock.now).total_seconds())
-                self.clock.now = wake
+                self._waiting.jump_to_next_wake()
 
     def schedule(self) -> list[TaskInstance]:
         """Play the scheduler: settle the instances that cannot run, and return those that now can."""
-        ready = []
-        while (wake := self.next_wake()) and wake <= self.clock.now:
-            ready.append(heapq.heappop(self._sleeping)[2])
-            ready[-1].set_state(State.SCHEDULED, Cause("waited"))
-        ready += self._readiness.next_round()
+        ready = [*self._waiting.wake_those_due(), *self._readiness.next_round()]
         while not ready and self._readiness.has_news:
             ready += self._readiness.next_round()
         return ready
 
     def next_wake(self) -> datetime | None:
         """When the next retry or poke is due."""
-        while self._sleeping and self._sleeping[0][2].state not in (
-            State.UP_FOR_RETRY,
-            State.UP_FOR_RESCHEDULE,
-        ):
-            heapq.heappop(self._sleeping)
-        return self._sleeping[0][0] if self._sleeping else None
+        return self._waiting.next_wake()
 
     def end(self) -> None:
         """Decide the run's state, once nothing more can happen."""
@@ -151,9 +135,15 @@ class DagRun:
         }
         return self._instances_of(task.task_id)
 
-    def _spread_decisions(self, ti: TaskInstance, skipped: Sequence[str]) -> None:
+    def _record_creation(self, target: AbstractOperator | None) -> None:
+        instances = tuple(ti.instance for ti in self.get_task_instances())
+        left_out = tuple(task_id for task_id in self.dag.task_dict if task_id not in self._task_instances)
+        facts = self.logical_date.isoformat(), instances, briefs(self.conf), left_out
+        self.trace.add(RunCreated(self.dag_id, self.run_id, *facts, target.task_id if target else None))
+
+    def _after_try(self, ti: TaskInstance, skipped: Sequence[str]) -> None:
         if ti.not_before:
-            heapq.heappush(self._sleeping, (ti.not_before, next(self._arrival), ti))
+            self._waiting.add(ti, ti.not_before)
         decisions.spread(ti, skipped)
 
     def context_for(self, ti: TaskInstance) -> Context:

@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING
 
 from taskflow_lab.exceptions import (
     AirflowFailException,
+    AirflowRescheduleException,
     AirflowSensorTimeout,
     AirflowSkipException,
     LimitError,
     NotModelledError,
 )
+from taskflow_lab.runtime.outcome import Outcome
 from taskflow_lab.states import TaskInstanceState as State
+from taskflow_lab.trace.errors import report
+from taskflow_lab.trace.events import Cause, TaskRaised
 
 if TYPE_CHECKING:
     from taskflow_lab.runtime.task_instance import TaskInstance
@@ -20,6 +24,25 @@ if TYPE_CHECKING:
 _NEVER_RETRIED = (AirflowFailException, AirflowSensorTimeout, NotModelledError, LimitError)
 _LONGEST_BACKOFF = timedelta(days=1)
 _MOST_DOUBLINGS = 30
+
+
+def settle(ti: TaskInstance, outcome: Outcome) -> None:
+    error = outcome.error
+    assert error is not None
+    if isinstance(error, AirflowRescheduleException):
+        ti.not_before = error.reschedule_date
+        ti.set_state(State.UP_FOR_RESCHEDULE)
+        return
+    raised = report(error)
+    ti.error = outcome.context["exception"] = error
+    ti.record(
+        TaskRaised, raised.error_type, raised.message, raised.traceback, outcome.stage, span=raised.span
+    )
+    state = state_after(error, ti)
+    ti.pokes = 0
+    ti.not_before = ti.dag_run.clock.now + delay(ti) if state is State.UP_FOR_RETRY else None
+    kind = "supplied" if outcome.is_from("supplied") else "raised"
+    ti.set_state(state, Cause(kind, raised.headline), raised.span)
 
 
 def state_after(error: BaseException, ti: TaskInstance) -> State:

@@ -10,10 +10,11 @@ from taskflow_lab.authoring.context import Context
 from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.exceptions import TaskNotFound
 from taskflow_lab.operators.branch import BaseBranchOperator, ShortCircuitOperator
+from taskflow_lab.runtime.outcome import Outcome
 from taskflow_lab.trace.events import Cause
 
 if TYPE_CHECKING:
-    from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
+    from taskflow_lab.runtime.task_instance import TaskInstance
 
 
 def task_id_in(name: str) -> str:

@@ -3,38 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from taskflow_lab.authoring.context import Context, TaskContext, alone_in
+from taskflow_lab.authoring.context import TaskContext
 from taskflow_lab.authoring.node import AbstractOperator
-from taskflow_lab.exceptions import AirflowRescheduleException, DownstreamTasksSkipped
 from taskflow_lab.runtime import callbacks, retries, supply
 from taskflow_lab.runtime.hooks import execute_with_hooks
-from taskflow_lab.runtime.output import CapturedOutput, logs_to_stdout
+from taskflow_lab.runtime.outcome import Outcome
+from taskflow_lab.runtime.output import CapturedOutput
 from taskflow_lab.runtime.timeouts import time_out
 from taskflow_lab.runtime.xcom_access import XComAccess
 from taskflow_lab.states import FINISHED_STATES
 from taskflow_lab.states import TaskInstanceState as State
-from taskflow_lab.trace.errors import report
-from taskflow_lab.trace.events import Cause, Instance, OutputPrinted, StateChanged, TaskRaised
+from taskflow_lab.trace.events import Cause, Instance, OutputPrinted, StateChanged
 from taskflow_lab.trace.spans import Span, caller_span, function_span
 
 if TYPE_CHECKING:
     from taskflow_lab.runtime.dag_run import DagRun
-
-
-@dataclass
-class Outcome:
-    """How a try is going, between `start` and `finish`."""
-
-    context: Context
-    output: CapturedOutput
-    result: Any = None
-    error: BaseException | None = None
-    stage: Literal["rendering", "executing", "pushing"] = "rendering"
-    cause: Cause | None = None
 
 
 class TaskInstance(XComAccess):
@@ -74,77 +60,49 @@ class TaskInstance(XComAccess):
     def start(self, task: AbstractOperator | None = None) -> Outcome:
         """Resolve the arguments and execute. `task` is the operator of a fresh parse, if there was one."""
         self.task = task or self.dag_run.dag.get_task(self.task_id)
+        self._count_try()
+        self.set_state(State.RUNNING)
+        self._clear_xcoms()
+        outcome = Outcome(self.dag_run.context_for(self), CapturedOutput(self._record_output))
+        outcome.attempt(self._execute)
+        return outcome
+
+    def finish(self, outcome: Outcome) -> None:
+        """Push the result, settle the state and tell those who are waiting to hear it."""
+        if outcome.went_well:
+            outcome.attempt(self._store_result)
+        self.end_date = self.dag_run.clock.now
+        if outcome.went_well:  # still: a result that cannot be stored fails the try
+            self.set_state(State.SUCCESS, outcome.cause)
+        else:
+            retries.settle(self, outcome)
+        callbacks.after_try(self, outcome)
+        self.dag_run._after_try(self, outcome.tasks_to_skip)
+
+    def _count_try(self) -> None:
         if self.not_before is None or self.pokes == 0:  # a sensor that comes back carries on the same try
             self.try_number += 1
             self.start_date = self.dag_run.clock.now
         self.not_before, self.error, self._at_end = None, None, []
-        self.set_state(State.RUNNING)
-        self._clear_xcoms()
-        output = CapturedOutput(lambda text: self.record(OutputPrinted, text, span=self._line_in_task()))
-        outcome = Outcome(self.dag_run.context_for(self), output)
-        self._as_worker(outcome, self._execute)
-        return outcome
 
     def _execute(self, outcome: Outcome) -> None:
         context = outcome.context
         context["params"] = self.dag_run.params_for(self.task)  # here, so that a bad param fails the task
-        if not supply.stood_in(self, outcome):
-            task = self.task.prepare_for_execution(context)
-            outcome.stage = "executing"
-            if task.is_placeholder:
-                outcome.cause = Cause("placeholder", task.task_type)
-            else:
-                outcome.result = execute_with_hooks(task, context)
-
-    def finish(self, outcome: Outcome) -> None:
-        """Push the result, settle the state and call the callback for it."""
-        if outcome.error is None or isinstance(outcome.error, DownstreamTasksSkipped):
-            self._as_worker(outcome, self._store_result)
-        self.end_date, error = self.dag_run.clock.now, outcome.error
-        if error is None or isinstance(error, DownstreamTasksSkipped):
-            self.set_state(State.SUCCESS, outcome.cause)
-        elif isinstance(error, AirflowRescheduleException):
-            self.not_before = error.reschedule_date
-            self.set_state(State.UP_FOR_RESCHEDULE)
+        if supply.stood_in(self, outcome):
+            return
+        task = self.task.prepare_for_execution(context)
+        outcome.stage = "executing"
+        if task.is_placeholder:
+            outcome.cause = Cause("placeholder", task.task_type)
         else:
-            self._fail(error, outcome)
-        kind = callbacks.CALLBACK_FOR.get(self.state) if self.state else None
-        if kind and getattr(self.task, kind):
-            self._as_worker(
-                outcome, lambda _: callbacks.fire(self.task, kind, outcome.context, self.instance)
-            )
-        self.dag_run._spread_decisions(self, error.tasks if isinstance(error, DownstreamTasksSkipped) else ())
+            outcome.result = execute_with_hooks(task, context)
 
     def _store_result(self, outcome: Outcome) -> None:
         for action in self._at_end:
             action()
         outcome.stage = "pushing"
-        if outcome.error is None and not (outcome.cause and outcome.cause.kind == "placeholder"):
+        if outcome.error is None and not outcome.is_from("placeholder"):
             self._push_result(outcome.result, self._definition())
-
-    def _fail(self, error: BaseException, outcome: Outcome) -> None:
-        raised = report(error)
-        self.error = outcome.context["exception"] = error
-        self.record(
-            TaskRaised, raised.error_type, raised.message, raised.traceback, outcome.stage, span=raised.span
-        )
-        state = retries.state_after(error, self)
-        self.pokes = 0
-        self.not_before = (
-            self.dag_run.clock.now + retries.delay(self) if state is State.UP_FOR_RETRY else None
-        )
-        kind = "supplied" if outcome.cause and outcome.cause.kind == "supplied" else "raised"
-        self.set_state(state, Cause(kind, raised.headline), raised.span)
-
-    def _as_worker(self, outcome: Outcome, work: Callable[[Outcome], None]) -> None:
-        """Run the learner's code. Whatever it raises fails the try and nothing else, apart from Ctrl-C."""
-        try:
-            with alone_in(TaskContext, outcome.context), outcome.output, logs_to_stdout():
-                work(outcome)
-        except KeyboardInterrupt:
-            raise
-        except BaseException as error:
-            outcome.error = error
 
     def sleep(self, seconds: float) -> None:
         """Wait on the virtual clock, keeping the worker."""
@@ -153,12 +111,15 @@ class TaskInstance(XComAccess):
             time_out(limit)
         clock.sleep(seconds)
 
+    def _record_output(self, text: str) -> None:
+        self.record(OutputPrinted, text, span=self._line_in_task())
+
     def _definition(self) -> Span | None:
         return function_span(self.task.python_callable or getattr(type(self.task), "execute", None))
 
     def _line_in_task(self) -> Span | None:
         inside = TaskContext.get_current() is not None
-        return caller_span(stop_at=TaskInstance._as_worker.__code__) if inside else None
+        return caller_span(stop_at=Outcome.attempt.__code__) if inside else None
 
     def __repr__(self) -> str:
         return f"<TaskInstance: {self.dag_id}.{self.instance} [{self.state}]>"

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from taskflow_lab.exceptions import AirflowException
 from taskflow_lab.operators.subdag import SubDagOperator
-from taskflow_lab.runtime.task_instance import Outcome
+from taskflow_lab.runtime.outcome import Outcome
 from taskflow_lab.scheduler import records
 from taskflow_lab.scheduler.run import SimulatedRun
 from taskflow_lab.states import DagRunState, DagRunType

@@ -10,7 +10,8 @@ from taskflow_lab.authoring.context import Context
 from taskflow_lab.exceptions import AirflowException, DownstreamTasksSkipped
 from taskflow_lab.operators.latest_only import LatestOnlyOperator
 from taskflow_lab.operators.subdag import REMOVED, SubDagOperator
-from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
+from taskflow_lab.runtime.outcome import Outcome
+from taskflow_lab.runtime.task_instance import TaskInstance
 from taskflow_lab.timetables import (
     CronDataIntervalTimetable,
     DeltaDataIntervalTimetable,

@@ -15,7 +15,8 @@ from taskflow_lab.operators.empty import EmptyOperator
 from taskflow_lab.operators.latest_only import LatestOnlyOperator
 from taskflow_lab.operators.subdag import SubDagOperator
 from taskflow_lab.runtime import retries
-from taskflow_lab.runtime.task_instance import Outcome, TaskInstance
+from taskflow_lab.runtime.outcome import Outcome
+from taskflow_lab.runtime.task_instance import TaskInstance
 from taskflow_lab.runtime.timeouts import time_out
 from taskflow_lab.scheduler import records
 from taskflow_lab.scheduler.agenda import Agenda, PokeLater, Turn
@@ -129,7 +130,7 @@ class Workers:
             state = retries.state_after(ti.error, ti)
             ti.not_before = now + retries.delay(ti) if state is State.UP_FOR_RETRY else None
         ti.set_state(state, Cause("stopped", _NOT_FOUND))
-        run._spread_decisions(ti, ())
+        run._after_try(ti, ())
 
     def _plan_end(self, job: Job) -> None:
         """The body has run, as the task started. Its result takes effect when its time is up."""
@@ -141,7 +142,7 @@ class Workers:
         else:
             end = now + self._settings.duration_of(job.ti.task_id)
             if error is None and limit and end > job.started + limit:
-                job.ti._as_worker(job.outcome, lambda _: time_out(limit))
+                job.outcome.attempt(lambda _: time_out(limit))
                 end = max(now, job.started + limit)
             self._later(job, end, self._finish)
 
@@ -158,7 +159,7 @@ class Workers:
             outcome.result = outcome.context["task"].execute(outcome.context)
 
         if not job.doomed:
-            job.ti._as_worker(job.outcome, poke)
+            job.outcome.attempt(poke)
             self._plan_end(job)
             self._acted(True)
 
@@ -170,7 +171,7 @@ class Workers:
             ti.task = job.run.dag.task_dict.get(ti.task_id, ti.task)  # let go of the worker's own parse
         elif job.outcome.error is None:  # it beat the heartbeat: the work is done, though nobody records it
             for action in job.at_end:
-                ti._as_worker(job.outcome, lambda _: action())  # noqa: B023
+                job.outcome.attempt(lambda _: action())  # noqa: B023
         self._acted(runs_code)
 
     def notice_stopped_tasks(self) -> None:
@@ -183,7 +184,7 @@ class Workers:
 
     def _kill(self, job: Job) -> None:
         del self._jobs[job]
-        job.ti._as_worker(job.outcome, lambda outcome: outcome.context["task"].on_kill())
+        job.outcome.attempt(lambda outcome: outcome.context["task"].on_kill())
         job.run._note(records.InstanceKilled, job.ti.instance)
         if job.backfill:
             for ti in job.backfill.run.get_task_instances([State.RUNNING]):
