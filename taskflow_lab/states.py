@@ -1,6 +1,6 @@
 """Airflow's vocabulary: the states of tasks and runs, and the rules that connect tasks."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum
 
 
 class TaskInstanceState(StrEnum):
@@ -37,6 +37,13 @@ class DagRunType(StrEnum):
     MANUAL = "manual"
     SCHEDULED = "scheduled"
     BACKFILL_JOB = "backfill"
+
+    def __format__(self, spec: str) -> str:
+        return format(str(self), spec)
+
+    def __str__(self) -> str:
+        """As in Airflow, it equals "manual" but renders in a template as `DagRunType.MANUAL`."""
+        return Enum.__str__(self)
 
 
 class TriggerRule(StrEnum):

@@ -167,6 +167,9 @@ class DAG(DagSettings):
     def has_task(self, task_id: str) -> bool:
         return task_id in self.task_dict
 
+    def has_task_group(self, group_id: str) -> bool:
+        return group_id in self.task_group_dict
+
     def get_task(self, task_id: str) -> AbstractOperator:
         if task_id not in self.task_dict:
             raise TaskNotFound(f"DAG {self.dag_id!r} has no task {task_id!r}.")

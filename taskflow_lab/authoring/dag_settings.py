@@ -10,6 +10,7 @@ from typing import Any
 from taskflow_lab.authoring.dates import parse_date, to_utc, zone_of
 from taskflow_lab.authoring.ids import IdSet
 from taskflow_lab.authoring.params import ParamsDict
+from taskflow_lab.authoring.unmodelled import without_methods
 from taskflow_lab.exceptions import ParamValidationError
 from taskflow_lab.timetables import create_timetable
 
@@ -26,6 +27,7 @@ _EXPECTED_TYPES = {
 }
 
 
+@without_methods("cli get_edge_info get_template_env partial_subset resolve_template_files set_edge_info")
 class DagSettings:
     # These change what the lab does.
     schedule: Any = None

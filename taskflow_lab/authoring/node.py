@@ -113,6 +113,9 @@ class AbstractOperator(OperatorSettings, SetupTeardownMixin, DependencyMixin):
     def dag(self, dag: DAG) -> None:
         dag.add_task(self)
 
+    def get_dag(self) -> DAG | None:
+        return self._dag
+
     def has_dag(self) -> bool:
         return self._dag is not None
 

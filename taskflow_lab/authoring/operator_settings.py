@@ -7,11 +7,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from taskflow_lab.authoring.dates import to_utc
+from taskflow_lab.authoring.unmodelled import without_methods
 from taskflow_lab.states import TriggerRule, WeightRule
 
 Callbacks = Sequence[Callable[..., Any]]
 
 
+@without_methods("add_inlets add_outlets dry_run get_template_env resolve_template_files unmap")
 class OperatorSettings:
     # These change what the lab does.
     trigger_rule: TriggerRule = TriggerRule.ALL_SUCCESS

@@ -10,6 +10,7 @@ from taskflow_lab.authoring.dependencies import DependencyMixin
 from taskflow_lab.authoring.ids import IdSet, validate_key
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.references import check_nesting
+from taskflow_lab.authoring.unmodelled import without_methods
 from taskflow_lab.exceptions import DuplicateTaskIdFound
 from taskflow_lab.trace.events import GroupCreated
 from taskflow_lab.trace.spans import caller_span
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from taskflow_lab.authoring.mapping.expand_input import ExpandInput
 
 
+@without_methods("add get_direct_relatives get_flat_relatives get_task_group_dict topological_sort")
 class TaskGroup(DependencyMixin):
     """Every DAG has a root group, whose id is None, around all of its tasks."""
 
@@ -84,6 +86,10 @@ class TaskGroup(DependencyMixin):
         return self.group_id is None
 
     @property
+    def dag_id(self) -> str:
+        return self.dag.dag_id
+
+    @property
     def node_id(self) -> str | None:
         return self.group_id
 
@@ -108,6 +114,19 @@ class TaskGroup(DependencyMixin):
         """Every task inside, at any depth."""
         for child in self.children.values():
             yield from child if isinstance(child, TaskGroup) else [child]
+
+    def iter_tasks(self) -> Iterator[AbstractOperator]:
+        """The same tasks, with each group's own before those of the groups inside it."""
+        groups = [self]
+        for group in groups:
+            for child in group.children.values():
+                if isinstance(child, TaskGroup):
+                    groups.append(child)
+                else:
+                    yield child
+
+    def has_task(self, task: AbstractOperator) -> bool:
+        return any(each.task_id == task.task_id for each in self)
 
     @property
     def roots(self) -> list[AbstractOperator]:

@@ -119,4 +119,9 @@ class PythonOperator(CallsPython):
         self.show_return_value_in_logs = show_return_value_in_logs
 
     def execute(self, context: Context) -> Any:
-        return self.call_python(context)
+        self._context_of_try = context
+        return self.execute_callable()
+
+    def execute_callable(self) -> Any:
+        """What a subclass overrides to act around the call."""
+        return self.call_python(self._context_of_try)

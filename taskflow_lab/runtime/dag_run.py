@@ -30,6 +30,9 @@ from taskflow_lab.trace.values import briefs
 class DagRun:
     """`dag.test()` makes one and runs it to its end. `trace` records the run, and `xcom` is its store."""
 
+    clear_number = 0
+    note = partition_key = triggering_user_name = None
+
     def __init__(
         self,
         dag: DAG,
@@ -51,7 +54,7 @@ class DagRun:
         self.conf = run_setup.checked_conf(dag, conf)
         dates = run_setup.dates_for(dag, logical_date, run_after, data_interval)
         self.logical_date, self.run_after, self.data_interval_start, self.data_interval_end = dates
-        self.run_id = f"{run_type}__{self.run_after.isoformat()}"
+        self.run_id = f"{run_type.value}__{self.run_after.isoformat()}"
         self.clock = clock or VirtualClock(self.run_after)
         self.state = DagRunState.RUNNING
         self.start_date = self.clock.now

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from taskflow_lab.authoring.context import TaskContext
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.runtime import callbacks, retries, supply
+from taskflow_lab.runtime.deployment_facts import DeploymentFacts
 from taskflow_lab.runtime.hooks import execute_with_hooks
 from taskflow_lab.runtime.outcome import Outcome
 from taskflow_lab.runtime.output import CapturedOutput
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from taskflow_lab.runtime.dag_run import DagRun
 
 
-class TaskInstance(XComAccess):
+class TaskInstance(XComAccess, DeploymentFacts):
     state: State | None = None
     cause: Cause | None = None
     error: BaseException | None = None

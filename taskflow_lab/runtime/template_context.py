@@ -84,6 +84,6 @@ def task_context(ti: TaskInstance) -> Context:
         "task_instance_key_str": f"{ti.dag_id}__{ti.task_id}__{shared['ds_nodash']}",
         "task_reschedule_count": ti.pokes,
         "map_index_template": task.map_index_template,
-        "inlets": task.inlets,
-        "outlets": task.outlets,
+        "inlets": list(task.inlets),
+        "outlets": list(task.outlets),
     }

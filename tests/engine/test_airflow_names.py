@@ -68,3 +68,16 @@ def test_a_name_that_the_lab_lacks_is_an_import_error_with_advice(line, advice):
 def test_the_task_module_is_told_from_the_decorator():
     error = parse_source("from airflow import task\n@task\ndef one(): ...", "<names>").error
     assert type(error) is TypeError and "from airflow.sdk import task" in str(error)
+
+
+def test_a_method_that_the_lab_lacks_is_named():
+    with lab.DAG("lacking") as dag:
+        group = lab.TaskGroup("group")
+        lab.PythonOperator(task_id="ask", python_callable=lambda ti: ti.get_previous_ti(), retries=2)
+    ti = dag.test().get_task_instance("ask")
+    assert (ti.state, ti.try_number) == ("failed", 1)
+    assert str(ti.error) == "TaskInstance.get_previous_ti() is not modelled by taskflow_lab."
+    with pytest.raises(lab.NotModelledError, match=r"TaskGroup\.add\(\)"):
+        group.add(ti.task)
+    with pytest.raises(lab.NotModelledError, match=r"DAG\.partial_subset\(\)"):
+        dag.partial_subset("ask")
