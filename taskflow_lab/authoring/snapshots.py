@@ -129,6 +129,8 @@ def _arguments_kept_by(task: AbstractOperator) -> Iterator[tuple[str, Any]]:
     given = vars(task).get("_given", {})
     if not type(task).__module__.startswith("taskflow_lab.operators"):
         yield from ((name, value) for name, value in given.items() if vars(task).get(name) is value)
+    if type(params := given.get("params")) is dict:  # the dict is copied, but not what is in it
+        yield from ((f"params[{name!r}]", value) for name, value in params.items())
     function = task.python_callable
     if isinstance(function, functools.partial):
         yield from ((f"args[{index}]", value) for index, value in enumerate(function.args))

@@ -52,6 +52,7 @@ _RULES_FOR_ANY_BUILD = (
     changes.loop_variable_closure,
     changes.shared_argument,
     shared.global_between_tasks,
+    shared.argument_between_tasks,
     old_airflow.old_spellings,
     old_airflow.old_defaults,
     old_airflow.removed_context_key,
@@ -62,6 +63,7 @@ _RULES_FOR_ANY_BUILD = (
 )
 _RULES_FOR_A_WHOLE_GRAPH = (
     calls.task_never_called,
+    groups.group_never_called,
     twins.called_twice,
     twins.group_called_twice,
     references.result_in_string,

@@ -1,17 +1,46 @@
-"""`>>` beside a call to a group function wires what the function returned, which may be a single task."""
+"""Group functions. It takes a call to make the group, and the call gives what the function returns."""
 
 from __future__ import annotations
 
+import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
 from taskflow_lab.findings.evidence import Evidence
 from taskflow_lab.findings.finding import Finding, found, named
+from taskflow_lab.findings.syntax import syntax_of, text_of
 from taskflow_lab.trace.events import EdgeWired, GroupReturned
 
 # These edges are about one task, wherever it is.
 _MEANT_FOR_THE_TASK = ("argument", "expand", "with", "as_teardown")
+_DECORATED = re.compile(r"^ *@task_group\b[^@]*?^ *def (\w+)", re.MULTILINE)
+
+
+def group_never_called(evidence: Evidence) -> Iterator[Finding]:
+    """Decorating a group function leaves no event, so this reads the file."""
+    if evidence.dag._parse is None:  # in a notebook, the call may be in a cell that is still to come
+        return
+    for source in evidence.sources[:1]:
+        text = text_of(source)
+        for name in _DECORATED.findall(text) if "@task_group" in text else ():
+            if text.count(f"{name}(") > 1 or f"{name}." in text:
+                continue
+            syntax = syntax_of(source)
+            uses = syntax.reads(name)
+            nodes = [each for each in syntax.every(ast.FunctionDef) if each.name == name]
+            # At the top of a file it may be there for other files to import.
+            is_inner = nodes and syntax.parent[nodes[0]] is not syntax.tree
+            if is_inner and all(isinstance(syntax.parent[use], ast.Expr) for use in uses):
+                span = syntax.span(uses[0] if uses else nodes[0])
+                yield found(
+                    "task-not-called",
+                    span and span.first_line(),
+                    f"`{name}` is never called, so its tasks are not in the graph. `@task_group` only makes "
+                    "a recipe, and it is the call that makes the group.",
+                    f"Call `{name}(...)` inside the DAG, or delete it.",
+                )
 
 
 def group_returns_task(evidence: Evidence) -> Iterator[Finding]:

@@ -81,6 +81,40 @@ def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
+def argument_between_tasks(evidence: Evidence) -> Iterator[Finding]:
+    """One list or dict is given to two tasks, and one of them does nothing with it but put things in."""
+    given: dict[int, list[tuple[AbstractOperator, str, Any]]] = defaultdict(list)
+    writers = {body for body in evidence.users if _has_stores(body)}
+    for task in evidence.tasks.values() if writers else ():
+        for name, value in task.iter_arguments() if task.python_callable else ():
+            if isinstance(value, _CONTAINERS) and not task.is_mapped:
+                given[id(value)].append((task, name, value))
+    for holders in (each[:_MOST_COMPARED] for each in given.values() if len(each) > 1):
+        for task, name, value in holders:
+            body = evidence.body[task.task_id]
+            readers = [other.task_id for other, *_ in holders if evidence.body[other.task_id] is not body]
+            if body in writers and readers and (span := _only_written(name, value, body)):
+                yield found(
+                    "global-between-tasks",
+                    span,
+                    f"`{task.task_id}` changes its argument `{name}`, and `{readers[0]}` was given the same "
+                    f"object. But each task works on a copy, so `{readers[0]}` never sees the change.",
+                    f"Return the value from `{task.task_id}`, and pass the result to `{readers[0]}`.",
+                    **evidence.about(task),
+                )
+
+
+def _only_written(parameter: str, value: Any, body: Body) -> Span | None:
+    if not (written := body.entry()):
+        return None
+    names = [each for each in written.every(ast.Name) if each.id == parameter]
+    uses = [_classify(each, value, written) for each in names if not written.is_outside(each)]
+    is_rebound = any(type(each.ctx) is not ast.Load for each in names)
+    if not uses or is_rebound or any(how in ("reads", "fills") for _, how, _ in uses):
+        return None
+    return written.syntax.span(uses[0][2])
+
+
 def names_written(evidence: Evidence) -> set[str]:
     """The outside variables that the tasks' own code changes."""
     bodies = [(body, tasks[0]) for body, tasks in evidence.users.items() if _may_write(body)]
@@ -104,7 +138,11 @@ def _carries(write: Use, read: Use) -> bool:
 
 
 def _may_write(body: Body) -> bool:
-    return bool(body.variables) and bool(
+    return bool(body.variables) and _has_stores(body)
+
+
+def _has_stores(body: Body) -> bool:
+    return bool(
         body.names & _MUTATORS or any(mentions(each.__code__).opcodes & _STORES for each in body.functions)
     )
 
