@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
@@ -22,13 +22,14 @@ from taskflow_lab.trace.spans import Source, Span
 
 Kind = TypeVar("Kind", bound=Event)
 RECIPES = (_TaskDecorator, _TaskGroupFactory)
+CONTAINERS = (list, dict, set, deque, type(os.environ))
 _NOT_YET_VALUES = (Reference, AbstractOperator, *RECIPES)
 _MOST_MEMBERS = 2_000
 _PLAIN = frozenset({int, float, bool, type(None)})
 
 
 class Held(NamedTuple):
-    """A string, reference, operator or uncalled `@task` function, somewhere inside a task's argument."""
+    """A task's argument, or something inside it."""
 
     task: AbstractOperator
     argument: str
@@ -98,11 +99,26 @@ class Evidence(Events):
         return {id(event): number for number, event in enumerate(self.dag.trace)}
 
     @cached_property
+    def arguments(self) -> dict[str, dict[str, Any]]:
+        return {task_id: dict(task.iter_arguments()) for task_id, task in self.tasks.items()}
+
+    @cached_property
+    def given_to(self) -> dict[int, list[Held]]:
+        """The tasks that have each container as an argument, by the container's `id`."""
+        holders = defaultdict(list)
+        for task_id, arguments in self.arguments.items():
+            for name, value in arguments.items():
+                if isinstance(value, CONTAINERS):
+                    holders[id(value)].append(Held(self.tasks[task_id], name, value))
+        return holders
+
+    @cached_property
     def held(self) -> list[Held]:
+        """The strings, references, operators and uncalled `@task` functions anywhere in the arguments."""
         return [
             Held(task, name, item)
             for task in self.tasks.values()
-            for name, value in task.iter_arguments()
+            for name, value in self.arguments[task.task_id].items()
             if type(value) not in _PLAIN
             for item in items_in(value)
         ]

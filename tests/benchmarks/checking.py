@@ -19,7 +19,7 @@ from taskflow_lab.findings import check
 from taskflow_lab.loading import parse_file
 
 CASES = Path(__file__).parents[1] / "cases"
-ROUNDS = 5
+ROUNDS = 9
 BUDGET = 0.25
 
 PLAIN = """

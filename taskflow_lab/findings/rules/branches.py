@@ -92,7 +92,7 @@ def _choices(branch: AbstractOperator, evidence: Evidence) -> list[list[str]]:
     """Every answer that the branch can give, or none at all if its code does not show them."""
     answers: list[Any] = []
     if branch.is_placeholder:
-        arguments = dict(branch.iter_arguments())
+        arguments = evidence.arguments[branch.task_id]
         answers = [arguments[name] for name in _PROVIDER_CHOICES if name in arguments]
     elif written := evidence.body[branch.task_id].entry("choose_branch"):
         for returned in written.returned():

@@ -43,7 +43,7 @@ def cleanup_hides_failure(evidence: Evidence) -> Iterator[Finding]:
         hidden = [each.task_id for each in parents if each.task_id not in reported]
         looked_at = [each.task_id for each in parents] if run else hidden
         culprit = next((failed[each] for each in looked_at if each in failed), None)
-        if _collects_survivors(task):
+        if culprit and _collects_survivors(task):
             culprit = None
         if culprit and run:
             outcome = f"The run ended in success although `{culprit}` failed."

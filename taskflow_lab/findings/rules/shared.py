@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 import os
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, takewhile
 from types import FunctionType, ModuleType
@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple
 from taskflow_lab.authoring.node import AbstractOperator
 from taskflow_lab.authoring.task_code import Outside, mentions
 from taskflow_lab.findings.bodies import Body, Written
-from taskflow_lab.findings.evidence import Evidence
+from taskflow_lab.findings.evidence import CONTAINERS, Evidence
 from taskflow_lab.findings.finding import Finding, found
 from taskflow_lab.trace.events import SharedStateChanged
 from taskflow_lab.trace.spans import Span
@@ -25,7 +25,6 @@ _MUTATORS = frozenset(
 )
 _BY_KEY = ("get", "setdefault")
 _STORES = frozenset(dis.opmap[f"STORE_{kind}"] for kind in ("GLOBAL", "DEREF", "SUBSCR", "ATTR"))
-_CONTAINERS = (list, dict, set, deque, type(os.environ))
 _MOST_COMPARED = 20
 
 
@@ -54,7 +53,7 @@ def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
         # Only the run saw it: through an alias, or a method. Merely reading a defaultdict changes it too.
         if not writes and not isinstance(value, defaultdict):
             writes = [use for use in uses if (use.task.task_id, use.name) in seen]
-            if not isinstance(value, _CONTAINERS):  # a method that all of them call keeps its own books
+            if not isinstance(value, CONTAINERS):  # a method that all of them call keeps its own books
                 methods = {use.part for use in writes}
                 uses = [use for use in uses if use.part not in methods]
             writes = [use._replace(part=None) for use in writes]
@@ -83,17 +82,13 @@ def global_between_tasks(evidence: Evidence) -> Iterator[Finding]:
 
 def argument_between_tasks(evidence: Evidence) -> Iterator[Finding]:
     """One list or dict is given to two tasks, and one of them does nothing with it but put things in."""
-    given: dict[int, list[tuple[AbstractOperator, str, Any]]] = defaultdict(list)
-    writers = {body for body in evidence.users if _has_stores(body)}
-    for task in evidence.tasks.values() if writers else ():
-        for name, value in task.iter_arguments() if task.python_callable else ():
-            if isinstance(value, _CONTAINERS) and not task.is_mapped:
-                given[id(value)].append((task, name, value))
-    for holders in (each[:_MOST_COMPARED] for each in given.values() if len(each) > 1):
+    for holders in (each[:_MOST_COMPARED] for each in evidence.given_to.values() if len(each) > 1):
         for task, name, value in holders:
             body = evidence.body[task.task_id]
+            if task.is_mapped or not task.python_callable or not _has_stores(body):
+                continue
             readers = [other.task_id for other, *_ in holders if evidence.body[other.task_id] is not body]
-            if body in writers and readers and (span := _only_written(name, value, body)):
+            if readers and (span := _only_written(name, value, body)):
                 yield found(
                     "global-between-tasks",
                     span,
@@ -159,18 +154,14 @@ def _shared_uses(evidence: Evidence, seen_to_change: set[str]) -> Iterator[tuple
                 users[_identity(variable)].append((variable, body))
                 if may_write or variable.name in seen_to_change:
                     suspects.add(_identity(variable))
-    given_to = defaultdict(list)
-    for task in evidence.tasks.values() if suspects else ():
-        for _, value in task.iter_arguments():
-            if isinstance(value, _CONTAINERS):
-                given_to[id(value)].append(task)
     for identity, sharing in users.items():
         if identity not in suspects:
             continue
         name, value = sharing[0][0].name, sharing[0][0].read()
         # Two tasks of one function show all that any number of them would.
         tasks = [(variable, body, task) for variable, body in sharing for task in evidence.users[body][:2]]
-        given = [Use(task, name, None, "reads", None, task._span) for task in given_to.get(id(value), ())]
+        holders = evidence.given_to.get(id(value), ())
+        given = [Use(task, name, None, "reads", None, task._span) for task, *_ in holders]
         if given or len({task.task_id for *_, task in tasks}) > 1:
             yield value, [use for each in tasks for use in _uses(*each)] + given
 
@@ -211,7 +202,7 @@ def _classify(node: Any, value: Any, written: Written) -> tuple[Any, Any, ast.AS
     while isinstance(parent := parents[whole], ast.Subscript | ast.Attribute) and parent.value is whole:
         call = parents[parent]
         is_method = isinstance(call, ast.Call) and call.func is parent
-        if is_method and (isinstance(value, _CONTAINERS) or whole is not node):
+        if is_method and (isinstance(value, CONTAINERS) or whole is not node):
             method = getattr(parent, "attr", "")
             part = _key(call.args[0]) if whole is node and method in _BY_KEY and call.args else part
             is_taken = method.startswith("pop") and not isinstance(parents[call], ast.Expr)

@@ -48,7 +48,7 @@ def _have_different_parents(one: AbstractOperator, other: AbstractOperator) -> b
 
 
 def _is_accidental_twin(first: AbstractOperator, other: AbstractOperator, evidence: Evidence) -> bool:
-    if not _equal(dict(first.iter_arguments()), dict(other.iter_arguments()), {}):
+    if not _equal(evidence.arguments[first.task_id], evidence.arguments[other.task_id], {}):
         return False
     if evidence.leads_to(first.task_id, other.task_id) or evidence.leads_to(other.task_id, first.task_id):
         return False  # before and after something
@@ -98,7 +98,7 @@ def _do_the_same(first: TaskGroup, other: TaskGroup, evidence: Evidence) -> bool
         variables = [each.read() for each in evidence.body[task.task_id].variables]
         return [
             task.task_id.rpartition(".")[2],
-            dict(task.iter_arguments()),
+            evidence.arguments[task.task_id],
             variables,
             vars(task).get("_given", {}).get("params"),
         ]
