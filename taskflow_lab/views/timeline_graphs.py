@@ -46,12 +46,15 @@ def _graph(tasks: Version, mask: Callable[[str], str]) -> tuple[list[str], list[
     by_id = {task.task_id: task for task in tasks}
     place = {task_id: number for number, task_id in enumerate(by_id)}
     frames = list(dict.fromkeys(task.inside for task in by_id.values() if task.inside))
-    nodes = (
-        Node(mask(name), frames.index(task.inside), task.mapped, mask(name.removeprefix(f"{task.inside}.")))
-        if task.inside
-        else Node(mask(name), mapped=task.mapped)
-        for name, task in by_id.items()
-    )
+
+    def node(task: TaskShape) -> Node:
+        """A mapped task is a plain box with `[ ]`: a parse knows no instances to leave room for."""
+        name = task.task_id + " [ ]" * task.mapped
+        if not task.inside:
+            return Node(mask(name))
+        return Node(mask(name), frames.index(task.inside), short=mask(name.removeprefix(f"{task.inside}.")))
+
+    nodes = map(node, by_id.values())
     arrows = list(_arrows(tasks))
     edges = tuple(Edge(place[parent], place[child]) for parent, child in arrows)
     return list(by_id), arrows, Graph(tuple(nodes), edges, tuple(Group("sub-DAG") for _ in frames))

@@ -19,7 +19,7 @@ TIMELINE_WORDS: dict[str, Any] = {
     "timeline": "Scheduler timeline for {}. Arrow keys step, Home and End jump, and the space bar plays.",
     "coarse": "by run",
     "version": "Airflow {}",
-    "paused": "⏸ paused",
+    "paused": "paused",
     "broken": "✕ import error",
     "axis": "Runs in time",
     "interval": "data interval",

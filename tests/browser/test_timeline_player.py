@@ -59,6 +59,20 @@ def test_an_interval_run_begins_where_its_interval_ends(exported):
     assert ran["x"] == pytest.approx(covers["x"] + covers["width"], abs=1)
 
 
+def test_a_pause_is_shaded_from_its_start_to_its_end(exported):
+    sim = scenario("daily", airflow="1.10")
+    sim.pause()
+    sim.run_until(sim.now + timedelta(days=1))
+    sim.unpause()
+    page = exported(sim.run_until(sim.now + timedelta(hours=12)))
+    expect(page.locator(".tfl-pause")).to_have_count(0)
+    page.keyboard.press("End")
+    pause, one_day = (
+        page.locator(part).first.bounding_box() for part in (".tfl-pause", ".tfl-lane .tfl-covers")
+    )
+    assert pause["width"] == pytest.approx(one_day["width"], abs=3)
+
+
 def test_a_click_opens_a_runs_player_with_its_subdag(exported):
     page = exported(scenario("packages_2018"))
     page.keyboard.press("End")

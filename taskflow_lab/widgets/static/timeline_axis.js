@@ -43,6 +43,16 @@ export function createAxis(data) {
     return ticks;
   }
 
+  /** From when to when the DAG has been paused, as far as `step`. @param {number} step */
+  function pausesUpTo(step) {
+    const pauses = [];
+    for (let at = 0; at < data.paused.length && data.paused[at] <= step; at += 2) {
+      const [began, isPaused, ended = step] = data.paused.slice(at, at + 3);
+      if (isPaused) pauses.push([steps[began][0], steps[Math.min(ended, step)][0]]);
+    }
+    return pauses;
+  }
+
   /** @param {import("./timeline_data.js").Moment} moment */
   function show({ step, time, made, focus, run: lit }) {
     const first = Math.floor(Math.max(focus, 0) / RUNS_ON_A_PAGE) * RUNS_ON_A_PAGE;
@@ -90,7 +100,11 @@ export function createAxis(data) {
       );
     });
     const ticks = ticksOf(from, to).map(({ at, label }) => shape("tfl-tick", at, at, label));
-    const scale = h("div", { class: "tfl-scale", "aria-hidden": "true" }, ...ticks, shape("tfl-now", time));
+    const pauses = pausesUpTo(step)
+      .filter(([start, end]) => end > Math.max(start, from) && start < to)
+      .map(([start, end]) => shape("tfl-pause", Math.max(start, from), end, words.paused));
+    const marks = [...ticks, ...pauses, shape("tfl-now", time)];
+    const scale = h("div", { class: "tfl-scale", "aria-hidden": "true" }, ...marks);
     lanes.replaceChildren(scale, ...(rows.length ? rows : [h("p", { class: "tfl-empty" }, words.noRuns)]));
     const range = fill(words.runsShown, first + 1, first + shown.length, made);
     setText(note, made > RUNS_ON_A_PAGE ? range : made ? words.clickRun : "");
