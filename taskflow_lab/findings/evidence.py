@@ -17,7 +17,7 @@ from taskflow_lab.authoring.task_code import entry_points
 from taskflow_lab.findings.bodies import Body
 from taskflow_lab.runtime.dag_run import DagRun
 from taskflow_lab.states import TaskInstanceState as State
-from taskflow_lab.trace.events import Event, OperatorCreated
+from taskflow_lab.trace.events import Event, OperatorCreated, XComPulled
 from taskflow_lab.trace.spans import Source, Span
 
 Kind = TypeVar("Kind", bound=Event)
@@ -92,6 +92,15 @@ class Evidence(Events):
     def calls_at(self) -> Counter[Span | None]:
         """How many tasks each place in the source made."""
         return Counter(task._span for task in self.tasks.values())
+
+    @cached_property
+    def pulls_by(self) -> dict[str, list[XComPulled]]:
+        """Each task's own calls of `xcom_pull`."""
+        pulls = defaultdict(list)
+        for event in self.of(XComPulled):
+            if event.via != "argument":
+                pulls[event.task_id].append(event)
+        return pulls
 
     @cached_property
     def step(self) -> dict[int, int]:

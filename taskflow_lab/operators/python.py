@@ -58,7 +58,8 @@ class CallsPython(BaseOperator):
         return _by_parameter(given.pop("python_callable", None), given)
 
     def iter_arguments(self) -> Iterator[tuple[str, Any]]:
-        return iter(_by_parameter(self.python_callable, dict(super().iter_arguments())).items())
+        fields = {name: getattr(self, name) for name in self.template_fields if hasattr(self, name)}
+        return iter(_by_parameter(self.python_callable, fields).items())
 
     def iter_mutable_arguments(self) -> Iterator[tuple[str, Any]]:
         return BaseOperator.iter_arguments(self)
@@ -82,7 +83,7 @@ def _by_parameter(function: Any, fields: dict[str, Any]) -> dict[str, Any]:
     """Call the items of `op_args` and `op_kwargs` what the function calls them."""
     args = fields.pop("op_args") if _holds_arguments("op_args", fields.get("op_args")) else ()
     kwargs = fields.pop("op_kwargs") if _holds_arguments("op_kwargs", fields.get("op_kwargs")) else {}
-    return fields | name_arguments(function, args, kwargs)
+    return fields | name_arguments(function, args, kwargs) if args or kwargs else fields
 
 
 def _run_generator(generator: Generator[Any, Any, Any]) -> Any:

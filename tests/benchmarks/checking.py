@@ -3,7 +3,8 @@
     python tests/benchmarks/checking.py
 
 Every round works on a fresh copy of its files, so nothing that was worked out about a file is used again.
-Times are CPU seconds, the least of several rounds. The exit code is 1 if checking adds more than a quarter.
+Times are CPU seconds, from the round with the median ratio: a machine's speed drifts between rounds, so both
+must come from the same one. The exit code is 1 if checking adds more than a quarter.
 """
 
 import contextlib
@@ -19,7 +20,7 @@ from taskflow_lab.findings import check
 from taskflow_lab.loading import parse_file
 
 CASES = Path(__file__).parents[1] / "cases"
-ROUNDS = 9
+ROUNDS = 15
 BUDGET = 0.25
 
 PLAIN = """
@@ -105,7 +106,8 @@ def main():
     print(f"{'':<26}{'load and run':>14}{'check':>10}{'adds':>7}")
     worst = 0
     for name, fill in workloads.items():
-        working, checking = map(min, zip(*(one_round(fill) for _ in range(ROUNDS)), strict=True))
+        rounds = sorted((one_round(fill) for _ in range(ROUNDS)), key=lambda each: each[1] / each[0])
+        working, checking = rounds[ROUNDS // 2]
         worst = max(worst, checking / working)
         print(f"{name:<26}{working * 1000:>11.0f} ms{checking * 1000:>7.0f} ms{checking / working:>7.0%}")
     sys.exit(worst > BUDGET)

@@ -23,9 +23,10 @@ _PROVIDER_CHOICES = ("follow_task_ids_if_true", "follow_task_ids_if_false")
 
 def join_after_branch(evidence: Evidence) -> Iterator[Finding]:
     joins: dict[str, tuple[AbstractOperator, str]] = {}
-    for branch in evidence.tasks.values():
-        if not _is_branch(branch):
-            continue
+    branches = list(filter(_is_branch, evidence.tasks.values()))
+    if not branches or not any(map(_is_strict_join, evidence.tasks.values())):
+        return
+    for branch in branches:
         outcomes = [(chosen, *_follow(branch, chosen, evidence)) for chosen in _choices(branch, evidence)]
         for chosen, _, stuck in outcomes:
             for join, parent in stuck.items():
@@ -58,6 +59,10 @@ def _is_branch(task: AbstractOperator) -> bool:
     if len(task.downstream_task_ids) < 2 or task.expands_over:
         return False
     return task.is_placeholder or issubclass(class_of(task), BaseBranchOperator)
+
+
+def _is_strict_join(task: AbstractOperator) -> bool:
+    return len(task.upstream_task_ids) > 1 and task.trigger_rule in _SKIPPED_BY_ANY
 
 
 def _follow(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dis
 import functools
 import re
 import warnings
@@ -10,7 +11,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from taskflow_lab.authoring.node import AbstractOperator
+from taskflow_lab.authoring.task_code import mentions
 from taskflow_lab.authoring.xcom_arg import RETURN_KEY
+from taskflow_lab.findings.bodies import Body
 from taskflow_lab.findings.evidence import Evidence, class_of
 from taskflow_lab.findings.finding import Finding, found, quoted
 from taskflow_lab.findings.rules.keys import Pushers, returned_keys
@@ -23,6 +26,7 @@ from taskflow_lab.trace.spans import Span
 
 _PULL = re.compile(r"xcom_pull\((?:[^()]|\([^()]*\))*\)")
 _ELSEWHERE = "another run"
+_DECISIONS = frozenset({*dis.hasjrel, dis.opmap["MAKE_FUNCTION"]})
 
 
 class Pull(NamedTuple):
@@ -136,6 +140,8 @@ def _pulls(evidence: Evidence) -> Iterator[Pull]:
 
 def _written_pulls(evidence: Evidence) -> Iterator[Pull]:
     for body, tasks in evidence.users.items():
+        if "xcom_pull" not in body.names or _run_has_cleared(body, tasks, evidence):
+            continue
         for written in body.written("xcom_pull"):
             # Code that several tasks share may choose, by its arguments, which of them pulls what.
             is_shared = len(tasks) > 1 or written.function is not body.functions[0]
@@ -154,6 +160,21 @@ def _written_pulls(evidence: Evidence) -> Iterator[Pull]:
             for written_call, call in _calls_in_template(text):
                 span = line_with(written_call, task._span)
                 yield from (Pull(task, *each, span) for each in _read(call, _literal, evidence.dag.dag_id))
+
+
+def _run_has_cleared(body: Body, tasks: list[AbstractOperator], evidence: Evidence) -> bool:
+    """Code with no decision in it made all of its pulls. If each waited and got a value, why read it?"""
+    if len(tasks) > 1 or len(body.functions) > 1 or not evidence.did_its_work(task_id := tasks[0].task_id):
+        return False
+    code = body.functions[0].__code__
+    if mentions(code).opcodes & _DECISIONS or code.co_exceptiontable:
+        return False
+    return task_id in evidence.pulls_by and all(
+        each.value is not None
+        and each.source.task_id in evidence.tasks
+        and evidence.leads_to(each.source.task_id, task_id)
+        for each in evidence.pulls_by[task_id]
+    )
 
 
 @functools.lru_cache(maxsize=256)
