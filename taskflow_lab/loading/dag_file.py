@@ -16,6 +16,7 @@ from taskflow_lab.authoring.dag import DAG
 from taskflow_lab.exceptions import DagFileError
 from taskflow_lab.loading.importer import compile_file, importer_for
 from taskflow_lab.trace import Trace
+from taskflow_lab.trace.collector import rare_full_collections
 from taskflow_lab.trace.errors import report, without_lab_frames
 from taskflow_lab.trace.events import BuildFailed, EdgeWired
 from taskflow_lab.trace.spans import Span
@@ -80,7 +81,7 @@ def _parse(
     module = sys.modules[f"{importer.package}.__dag_file__"] = ModuleType(f"{importer.package}.__dag_file__")
     vars(module).update({name: value for name, value in (names or {}).items() if not name.startswith("__")})
     vars(module).update(__file__=filename, __builtins__=importer.builtins)
-    with alone_in(ParseContext, Parse()) as parse:
+    with alone_in(ParseContext, Parse()) as parse, rare_full_collections():
         parsed = ParsedFile(filename, parse.started, parse.trace, vars(module))
         checking = None
         try:

@@ -23,6 +23,7 @@ from taskflow_lab.runtime.xcom_store import XComStore
 from taskflow_lab.states import DagRunState, DagRunType
 from taskflow_lab.states import TaskInstanceState as State
 from taskflow_lab.trace import Trace
+from taskflow_lab.trace.collector import rare_full_collections
 from taskflow_lab.trace.events import Cause, Event, RunCreated
 from taskflow_lab.trace.values import briefs
 
@@ -78,7 +79,7 @@ class DagRun:
         self._record_creation(target)
 
     def run_to_end(self) -> Self:
-        with logs_to_stdout():
+        with logs_to_stdout(), rare_full_collections():
             while self.step():
                 pass
         return self

@@ -89,6 +89,13 @@ def load_and_run(path, repeats):
     return statistics.median(seconds)
 
 
+def small_and_large(folder):
+    """The round with the median ratio. A machine's speed drifts, so both times come from the same round."""
+    small, large = write_chain(folder, 500), write_chain(folder, 5_000)
+    rounds = [(load_and_run(small, 5), load_and_run(large, 1)) for _ in range(15)]
+    return sorted(rounds, key=lambda each: each[1] / each[0])[len(rounds) // 2]
+
+
 def report(what, ours, theirs, unit, at_least):
     met = theirs / ours >= at_least
     print(
@@ -121,7 +128,7 @@ def main(python):
                 300,
             ),
         ]
-        small, large = (load_and_run(write_chain(folder, length), 5) for length in (500, 5_000))
+        small, large = small_and_large(folder)
     verdict = "ok" if large <= 13 * small else "MISSED"
     print(
         f"Build and run 5,000 tasks: {large:.2f} s against {small:.3f} s for 500, "
