@@ -58,8 +58,7 @@ class CallsPython(BaseOperator):
         return _by_parameter(given.pop("python_callable", None), given)
 
     def iter_arguments(self) -> Iterator[tuple[str, Any]]:
-        fields = {name: getattr(self, name) for name in self.template_fields if hasattr(self, name)}
-        return iter(_by_parameter(self.python_callable, fields).items())
+        return iter(_by_parameter(self.python_callable, dict(super().iter_arguments())).items())
 
     def iter_mutable_arguments(self) -> Iterator[tuple[str, Any]]:
         return BaseOperator.iter_arguments(self)
